@@ -1,0 +1,61 @@
+//! Asking filters about items.
+
+use super::super::args::{Args, placed};
+use super::key;
+use crate::bloom::{Filter, Limits};
+use crate::host::{Call, Context, Outcome, now_ms};
+use crate::memory::UNLIMITED;
+use bitvec::prelude::*;
+
+pub fn exists(Call { context, mut keys, argv }: Call) -> Outcome {
+    let [name, item] = Args::new(argv).exactly()?;
+    match key::filter(&keys.read(name))? {
+        Some(filter) => filter.look_up(placed(item.alone()), now_ms, |_, found| context.reply_bool(found)),
+        None => context.reply_bool(false),
+    }
+    Ok(())
+}
+
+pub fn multi_exists(call: Call) -> Outcome {
+    look_up_arguments(call, false)
+}
+
+pub fn query(call: Call) -> Outcome {
+    look_up_arguments(call, true)
+}
+
+fn look_up_arguments(Call { context, mut keys, argv }: Call, must_exist: bool) -> Outcome {
+    let mut args = Args::new(argv);
+    let (name, items) = (args.next()?, args.one_or_more()?);
+    match key::filter(&keys.read(name))? {
+        Some(filter) => {
+            check_work(context, filter, items.len())?;
+            context.reply_array(items.len());
+            filter.look_up(placed(items), now_ms, |_, found| context.reply_bool(found));
+        }
+        None if must_exist => return Err(key::not_found()),
+        None => {
+            context.reply_array(items.len());
+            items.iter().for_each(|_| context.reply_bool(false));
+        }
+    }
+    Ok(())
+}
+
+pub fn bulk_exists(Call { context, mut keys, argv }: Call) -> Outcome {
+    let mut args = Args::new(argv);
+    let name = args.next()?;
+    let framing = args.option(&["WIDTH", "LINES"])?;
+    let bulk = args.bulk(framing)?;
+    let mut bitmap = bitvec![u8, Msb0; 0; bulk.places()];
+    if let Some(filter) = key::filter(&keys.read(name))? {
+        check_work(context, filter, bulk.most_items())?;
+        filter.look_up(bulk.items(), now_ms, |place, found| bitmap.set(place, found));
+    }
+    context.reply_bytes(bitmap.as_raw_slice());
+    Ok(())
+}
+
+fn check_work(context: Context, filter: &Filter, items: usize) -> Outcome {
+    Ok(filter.check_work(Limits { items, memory: UNLIMITED, is_exempt: &|| context.is_replayed() })?)
+}

@@ -1,0 +1,17 @@
+//! The commands. Each one parses, opens its keys, decides, changes, commits and replies, in that
+//! order, and everything that can fail comes before the change.
+//!
+//! To add one, write its function and give it a row in [`table`].
+
+mod args;
+mod bitmap;
+mod errors;
+mod filter;
+mod limiter;
+mod number;
+mod report;
+pub mod settings;
+mod sketch;
+pub mod table;
+
+pub use report::report;

@@ -1,0 +1,217 @@
+//! The server's own `HYLL` string.
+//!
+//! ```text
+//! "HYLL" | encoding | 3 unused | cached count, little-endian; top bit set if stale | registers
+//! dense  (0)   register i is bits 6i to 6i+5 of a little-endian bit stream
+//! sparse (1)   00xxxxxx: x+1 zeros   01xxxxxx yyyyyyyy: xy+1 zeros   1vvvvvxx: x+1 registers of v+1
+//! ```
+
+use super::precision::Precision;
+use super::union::{Operand, Union};
+use bitvec::prelude::*;
+use std::ops::Range;
+
+pub const HEADER_BYTES: usize = 16;
+
+const PRECISION: Precision = Precision::BUILTIN;
+const REGISTERS: usize = PRECISION.registers();
+const DENSE_BYTES: usize = REGISTERS * 6 / 8;
+/// The server's default for `hll-sparse-max-bytes`. A constant, so that a replica makes the same string.
+const MAX_SPARSE_BYTES: usize = 3000;
+const MAX_SPARSE_VALUE: u8 = 32;
+const STALE: u8 = 0x80;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Invalid {
+    NotHyperLogLog,
+    Corrupt,
+}
+
+/// A string whose every register has been checked.
+#[derive(Clone, Copy)]
+pub struct Builtin<'a> {
+    is_dense: bool,
+    body: &'a [u8],
+}
+
+impl<'a> Builtin<'a> {
+    pub fn parse(string: &'a [u8]) -> Result<Self, Invalid> {
+        let (is_dense, body) = match string.split_first_chunk::<HEADER_BYTES>() {
+            Some(([b'H', b'Y', b'L', b'L', 0, ..], body)) if body.len() == DENSE_BYTES => (true, body),
+            Some(([b'H', b'Y', b'L', b'L', 1, ..], body)) => (false, body),
+            _ => return Err(Invalid::NotHyperLogLog),
+        };
+        let valid = if is_dense { dense_is_valid(body) } else { each_run(body, |_, _| ()).is_some() };
+        valid.then_some(Self { is_dense, body }).ok_or(Invalid::Corrupt)
+    }
+
+    pub fn is_dense(self) -> bool {
+        self.is_dense
+    }
+
+    pub(super) fn address(self) -> usize {
+        self.body.as_ptr().addr()
+    }
+
+    /// Raises `registers`, one to a byte, to this string's.
+    pub(super) fn raise(self, registers: &mut [u8]) {
+        if self.is_dense {
+            for (out, &[a, b, c]) in registers.as_chunks_mut::<4>().0.iter_mut().zip(self.body.as_chunks().0) {
+                let values = [a, a >> 6 | b << 2, b >> 4 | c << 4, c >> 2];
+                *out = std::array::from_fn(|i| out[i].max(values[i] & 63));
+            }
+        } else {
+            each_run(self.body, |run, value| registers[run].iter_mut().for_each(|slot| *slot = value.max(*slot)));
+        }
+    }
+
+    fn union(self) -> Union {
+        Union::of(vec![Operand::Builtin(self)], PRECISION)
+    }
+
+    /// The string with `items` added, if they change it.
+    pub fn with_items<'i>(self, items: impl Iterator<Item = &'i [u8]>) -> Option<Vec<u8>> {
+        let mut union = self.union();
+        let changed = items.fold(false, |changed, item| union.raise(PRECISION.locate(item)) | changed);
+        changed.then(|| encode(&union))
+    }
+
+    /// The string of a union that includes this one, if the two differ.
+    pub fn replaced_with(self, union: &Union) -> Option<Vec<u8>> {
+        (self.union().registers() != union.registers()).then(|| encode(union))
+    }
+}
+
+/// Adds to a dense `string` in place. Returns whether any register changed.
+pub fn add_to_dense<'i>(string: &mut [u8], items: impl Iterator<Item = &'i [u8]>) -> bool {
+    let (header, body) = string.split_at_mut(HEADER_BYTES);
+    let mut changed = false;
+    for (index, value) in items.map(|item| PRECISION.locate(item)) {
+        let register = &mut body.view_bits_mut::<Lsb0>()[6 * index..][..6];
+        if register.load_le::<u8>() < value {
+            register.store_le(value);
+            header[HEADER_BYTES - 1] |= STALE;
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// Whether no register is above 51, 0b110011: none has its top two bits and one of the next two.
+fn dense_is_valid(body: &[u8]) -> bool {
+    // 24 bytes are 32 registers, and each third of them starts at another bit of a register.
+    const TOP_BITS: [u64; 3] = [0x0820_8208_2082_0820, 0x2082_0820_8208_2082, 0x8208_2082_0820_8208];
+    let mut too_high = 0;
+    for words in body.as_chunks::<8>().0.as_chunks::<3>().0 {
+        let mut below = 0;
+        for (word, top_bits) in words.map(u64::from_le_bytes).into_iter().zip(TOP_BITS) {
+            let up = |shift: u32| word << shift | below >> (64 - shift);
+            too_high |= word & up(1) & (up(2) | up(3)) & top_bits;
+            below = word;
+        }
+    }
+    too_high == 0
+}
+
+/// Visits the runs that are not zero. `None` unless the runs cover exactly every register.
+#[inline(always)]
+fn each_run(body: &[u8], mut visit: impl FnMut(Range<usize>, u8)) -> Option<()> {
+    let mut bytes = body.iter().map(|&byte| usize::from(byte));
+    let mut start = 0;
+    while let Some(byte) = bytes.next() {
+        let (len, value) = match byte >> 6 {
+            0 => (byte, 0),
+            1 => ((byte & 63) << 8 | bytes.next()?, 0),
+            _ => (byte & 3, (byte >> 2 & 31) as u8 + 1),
+        };
+        let end = Some(start + len + 1).filter(|&end| end <= REGISTERS)?;
+        if value > 0 {
+            visit(start..end, value);
+        }
+        start = end;
+    }
+    (start == REGISTERS).then_some(())
+}
+
+/// The string of a union at [`Precision::BUILTIN`], sparse where that fits.
+pub fn encode(union: &Union) -> Vec<u8> {
+    let header = |encoding| [&b"HYLL"[..], &[encoding], &[0; 10], &[STALE]].concat();
+    encode_sparse(union, header(1)).unwrap_or_else(|| {
+        let mut out = header(0);
+        out.extend(
+            union
+                .registers()
+                .as_chunks()
+                .0
+                .iter()
+                .flat_map(|&[a, b, c, d]| [a | b << 6, b >> 2 | c << 4, c >> 4 | d << 2]),
+        );
+        out
+    })
+}
+
+fn encode_sparse(union: &Union, mut out: Vec<u8>) -> Option<Vec<u8>> {
+    let push_zeros = |out: &mut Vec<u8>, count: usize| match count {
+        0 => {}
+        1..=64 => out.push(count as u8 - 1),
+        _ => out.extend((0x4000 | (count as u16 - 1)).to_be_bytes()),
+    };
+    let mut next = 0;
+    for (index, value) in union.used() {
+        if value > MAX_SPARSE_VALUE || out.len() >= MAX_SPARSE_BYTES {
+            return None;
+        }
+        let single = 0x80 | (value - 1) << 2;
+        match out.last_mut() {
+            // After a register, the last byte is always that register's run.
+            Some(run) if index == next && index > 0 && (single..single + 3).contains(run) => *run += 1,
+            _ => {
+                push_zeros(&mut out, index - next);
+                out.push(single);
+            }
+        }
+        next = index + 1;
+    }
+    push_zeros(&mut out, REGISTERS - next);
+    Some(out)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sketch::tests::sketch_of;
+    use super::*;
+
+    fn string_of(items: u64) -> Vec<u8> {
+        encode(&Union::of_sketch(&sketch_of(PRECISION, 0..items)))
+    }
+
+    #[test]
+    fn strings_come_back_as_the_same_registers() {
+        for (items, is_dense) in [(0, false), (1, false), (1500, false), (3000, true), (500_000, true)] {
+            let string = string_of(items);
+            let parsed = Builtin::parse(&string).unwrap();
+            assert_eq!(parsed.is_dense(), is_dense);
+            assert!(parsed.union().to_sketch().encode() == sketch_of(PRECISION, 0..items).encode());
+        }
+    }
+
+    #[test]
+    fn a_dense_register_is_refused_exactly_when_it_is_above_51() {
+        let mut string = string_of(3000);
+        for index in (0..64).chain([REGISTERS - 1]) {
+            for value in (0..64u8).rev() {
+                string[HEADER_BYTES..].view_bits_mut::<Lsb0>()[6 * index..][..6].store_le(value);
+                assert_eq!(Builtin::parse(&string).is_ok(), value <= 51, "{index} {value}");
+            }
+        }
+    }
+
+    #[test]
+    fn runs_must_cover_the_registers_exactly() {
+        let empty = string_of(0);
+        let header = &empty[..HEADER_BYTES];
+        for body in [&[][..], &[0x7f], &[0x7f, 0xfe], &[0x7f, 0xff, 0x80], &[0x7f, 0xfe, 0x83]] {
+            assert_eq!(Builtin::parse(&[header, body].concat()).err(), Some(Invalid::Corrupt));
+        }
+    }
+}

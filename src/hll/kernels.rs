@@ -1,0 +1,151 @@
+//! Vector kernels over registers, each written once and dispatched at run time.
+//!
+//! "Plain" registers are one to a byte, padded to whole groups.
+
+use super::dense::{GROUP_BYTES, GROUP_REGISTERS, ROW};
+use super::precision::Precision;
+use super::summary::Summary;
+use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x64, u16x32};
+
+/// Raises `plain` registers to those of each of the `dense` arrays.
+pub fn absorb(level: Level, plain: &mut [u8], dense: &[&[u8]]) {
+    dispatch!(level, simd => absorb_all(simd, plain, dense));
+}
+
+pub fn pack(level: Level, plain: &[u8], dense: &mut [u8]) {
+    dispatch!(level, simd => pack_groups(simd, plain, dense));
+}
+
+/// The summary of `plain` registers, or `None` if one is higher than a hash can make it.
+pub fn summarise(level: Level, precision: Precision, plain: &[u8]) -> Option<Summary> {
+    dispatch!(level, simd => summarise_bands(simd, precision, plain))
+}
+
+#[inline(always)]
+fn row<S: Simd>(simd: S, bytes: &[u8], index: usize) -> u8x64<S> {
+    u8x64::from_slice(simd, &bytes[index * ROW..][..ROW])
+}
+
+#[inline(always)]
+fn absorb_all<S: Simd>(simd: S, plain: &mut [u8], dense: &[&[u8]]) {
+    // Several sources to a pass save stores; more than this outrun the hardware prefetcher.
+    for sources in dense.chunks(4) {
+        for (index, out) in plain.as_chunks_mut::<GROUP_REGISTERS>().0.iter_mut().enumerate() {
+            let mut most = [u8x64::splat(simd, 0); 4];
+            for source in sources {
+                let group = &source.as_chunks::<GROUP_BYTES>().0[index];
+                let (a, b, c) = (row(simd, group, 0), row(simd, group, 1), row(simd, group, 2));
+                // The low two bits cannot change which register is the greater, so they stay in.
+                let spread = a << 6 | (b << 4) & 0x30 | (c << 2) & 0x0c;
+                most = [most[0].max(a), most[1].max(b), most[2].max(c), most[3].max(spread)];
+            }
+            for (at, registers) in most.into_iter().enumerate() {
+                row(simd, out, at).max(registers >> 2).store_slice(&mut out[at * ROW..][..ROW]);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn pack_groups<S: Simd>(simd: S, plain: &[u8], dense: &mut [u8]) {
+    for (registers, group) in plain.chunks_exact(GROUP_REGISTERS).zip(dense.chunks_exact_mut(GROUP_BYTES)) {
+        let spread = row(simd, registers, 3);
+        for (at, bits) in [spread >> 4, spread >> 2, spread].into_iter().enumerate() {
+            (row(simd, registers, at) << 2 | bits & 3).store_slice(&mut group[at * ROW..][..ROW]);
+        }
+    }
+}
+
+/// A histogram does not vectorise, but a table look-up weighs eight values in one pass, and the
+/// registers of a sketch seldom span more than 24.
+#[inline(always)]
+fn summarise_bands<S: Simd>(simd: S, precision: Precision, plain: &[u8]) -> Option<Summary> {
+    const COUNT: [u8; 8] = [1, 0, 0, 0, 0, 0, 0, 0];
+    const HALVING: [u8; 8] = [128, 64, 32, 16, 8, 4, 2, 1];
+
+    let (mut least, mut most) = (u8x64::splat(simd, u8::MAX), u8x64::splat(simd, 0));
+    for registers in plain.chunks_exact(ROW) {
+        let registers = u8x64::from_slice(simd, registers);
+        (least, most) = (least.min(registers), most.max(registers));
+    }
+    let (least, most, top) = (least.reduce_min(), most.reduce_max(), precision.max_value());
+    if most > top {
+        return None;
+    }
+    let padding = (plain.len() - precision.registers()) as u32;
+    let zeros = if least == 0 { weigh(simd, plain, 0, COUNT) - padding } else { 0 };
+    let saturated = if most == top { weigh(simd, plain, top, COUNT) } else { 0 };
+    // The sum of 2^-value, in units of 2^-72.
+    let mut sum = 0u128;
+    for first in (least.max(1)..=most).step_by(8) {
+        sum += u128::from(weigh(simd, plain, first, HALVING)) << (65 - first);
+    }
+    let weight = (sum - (u128::from(saturated) << (72 - top))) >> (73 - top);
+    Some(Summary { zeros, saturated, weight: weight as u64 })
+}
+
+/// Sums `weights[value - first]` over the registers, taking other values as 0.
+#[inline(always)]
+fn weigh<S: Simd>(simd: S, plain: &[u8], first: u8, weights: [u8; 8]) -> u32 {
+    let mut table = [0; 16];
+    table[..8].copy_from_slice(&weights);
+    let table = u8x64::block_splat(u8x16::from_slice(simd, &table));
+    let mut total = 0;
+    // A 16-bit lane takes 128 rows of two weights.
+    for rows in plain.chunks(128 * ROW) {
+        let mut sums = u16x32::splat(simd, 0);
+        for registers in rows.chunks_exact(ROW) {
+            let slots = (u8x64::from_slice(simd, registers) - first).min(8);
+            sums += table.swizzle_dyn_within_blocks(slots).pairwise_widening_add();
+        }
+        total += sums.pairwise_widening_add().reduce_sum();
+    }
+    total
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::dense::{Dense, groups};
+    use super::*;
+
+    /// The twins work a register at a time, through the code that an add uses.
+    fn twins(precision: Precision, plain: &[u8]) -> (Dense, Summary) {
+        let (mut dense, mut summary) = (Dense::empty(precision), Summary::empty(precision));
+        for (index, &value) in plain.iter().enumerate() {
+            if let Some(old) = dense.raise((index, value)) {
+                summary.raise(precision, old, value);
+            }
+        }
+        (dense, summary)
+    }
+
+    #[test]
+    fn every_level_equals_its_plain_twin() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for (name, level) in crate::simd::available() {
+            for precision in [4, 7, 8, 11, 14, 18].into_iter().filter_map(Precision::new) {
+                let (len, top) = (groups(precision) * GROUP_REGISTERS, precision.max_value());
+                let mut union = vec![0; len];
+                let mut sources = Vec::new();
+                for values in [0..=0, 1..=1, 0..=3, 5..=20, 0..=top, 0..=9, top - 1..=top] {
+                    let mut plain: Vec<u8> = (0..precision.registers()).map(|_| random.u8(values.clone())).collect();
+                    plain.resize(len, 0);
+                    let (dense, summary) = twins(precision, &plain);
+                    assert_eq!(summarise(level, precision, &plain), Some(summary), "{name}");
+
+                    let mut packed = Dense::empty(precision);
+                    pack(level, &plain, &mut packed.0);
+                    assert_eq!(packed.0, dense.0, "{name}");
+
+                    sources.push(dense);
+                    union.iter_mut().zip(&plain).for_each(|(most, &value)| *most = value.max(*most));
+                    let mut absorbed = vec![0; len];
+                    absorb(level, &mut absorbed, &sources.iter().map(|dense| &dense.0[..]).collect::<Vec<_>>());
+                    assert_eq!(absorbed, union, "{name}");
+                }
+                union[3] = top + 1;
+                assert_eq!(summarise(level, precision, &union), None, "{name}");
+            }
+        }
+    }
+}

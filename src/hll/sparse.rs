@@ -1,0 +1,114 @@
+//! The registers that are not zero, sorted, at two bytes each.
+//!
+//! ```text
+//! [ end of bucket 0 | end of bucket 1 | ... | entry | entry | ... | spare ]      16-bit words
+//! ```
+//! A bucket covers 1,024 registers, so an entry needs only the low ten bits of its index, above
+//! six bits of value. An end counts the entries up to there.
+
+use super::precision::{Precision, Register};
+use crate::memory::size_class;
+
+const BUCKET_REGISTERS: usize = 1024;
+const VALUE_BITS: u32 = 6;
+const VALUE_MASK: u16 = (1 << VALUE_BITS) - 1;
+
+#[derive(Clone)]
+pub struct Sparse(pub Box<[u16]>);
+
+/// With more entries than this, a sketch is dense: a third of the size it then has.
+pub fn max_entries(precision: Precision) -> usize {
+    precision.registers() / 8
+}
+
+fn buckets(precision: Precision) -> usize {
+    precision.registers().div_ceil(BUCKET_REGISTERS)
+}
+
+/// Zeros with room for `words`, and for as many more as the allocator would give anyway.
+fn with_room(words: usize) -> Box<[u16]> {
+    vec![0; size_class(words * 2) / 2].into()
+}
+
+fn entry((index, value): Register) -> u16 {
+    ((index % BUCKET_REGISTERS) as u16) << VALUE_BITS | u16::from(value)
+}
+
+impl Sparse {
+    /// `registers` are `count` in all, in order of index.
+    pub fn from_sorted(precision: Precision, count: usize, registers: impl Iterator<Item = Register>) -> Self {
+        let mut words = with_room(buckets(precision) + count);
+        let (ends, entries) = words.split_at_mut(buckets(precision));
+        for (slot, register) in entries.iter_mut().zip(registers) {
+            *slot = entry(register);
+            ends[register.0 / BUCKET_REGISTERS] += 1;
+        }
+        (1..ends.len()).for_each(|bucket| ends[bucket] += ends[bucket - 1]);
+        Self(words)
+    }
+
+    /// Raises a register, and returns the value it had if that was lower.
+    #[inline(always)]
+    pub fn raise(&mut self, precision: Precision, register: Register) -> Option<u8> {
+        let (buckets, bucket, entry) = (buckets(precision), register.0 / BUCKET_REGISTERS, entry(register));
+        let end_of = |bucket: usize| buckets + usize::from(self.0[bucket]);
+        let (start, end, used) = (bucket.checked_sub(1).map_or(buckets, end_of), end_of(bucket), end_of(buckets - 1));
+        let at = start + self.0[start..end].partition_point(|&other| other < entry & !VALUE_MASK);
+        if at < end && self.0[at] >> VALUE_BITS == entry >> VALUE_BITS {
+            let old = self.0[at];
+            return (old < entry).then(|| {
+                self.0[at] = entry;
+                (old & VALUE_MASK) as u8
+            });
+        }
+        if used == self.0.len() {
+            self.grow();
+        }
+        self.0.copy_within(at..used, at + 1);
+        self.0[at] = entry;
+        self.0[bucket..buckets].iter_mut().for_each(|end| *end += 1);
+        Some(0)
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let mut words = with_room(self.0.len() + 1);
+        words[..self.0.len()].copy_from_slice(&self.0);
+        self.0 = words;
+    }
+
+    /// The ends and entries, without the spare words.
+    pub fn used_words(&self, precision: Precision) -> &[u16] {
+        let buckets = buckets(precision);
+        &self.0[..buckets + usize::from(self.0[buckets - 1])]
+    }
+
+    /// Calls `visit` with each register that is not zero, in order of index.
+    #[inline(always)]
+    pub fn for_each(&self, precision: Precision, mut visit: impl FnMut(Register)) {
+        let (ends, entries) = self.0.split_at(buckets(precision));
+        let mut start = 0;
+        for (bucket, &end) in ends.iter().enumerate() {
+            for entry in &entries[start..end.into()] {
+                visit((bucket * BUCKET_REGISTERS + usize::from(entry >> VALUE_BITS), (entry & VALUE_MASK) as u8));
+            }
+            start = end.into();
+        }
+    }
+
+    /// Takes the words of [`Self::used_words`], if they are well formed.
+    pub fn from_words(precision: Precision, words: &[u16]) -> Option<Self> {
+        let (ends, entries) = words.split_at_checked(buckets(precision))?;
+        if !ends.is_sorted() || usize::from(*ends.last()?) != entries.len() || entries.len() > max_entries(precision) {
+            return None;
+        }
+        let mut sparse = Self(with_room(words.len()));
+        sparse.0[..words.len()].copy_from_slice(words);
+        let (mut valid, mut next) = (true, 0);
+        sparse.for_each(precision, |(index, value)| {
+            valid &= (next..precision.registers()).contains(&index) && (1..=precision.max_value()).contains(&value);
+            next = index + 1;
+        });
+        valid.then_some(sparse)
+    }
+}

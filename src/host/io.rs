@@ -1,0 +1,117 @@
+//! The server's streams: RDB fields, digests and the rewritten AOF.
+
+use super::arg::Arg;
+use crate::codec::{DecodeError, Sink, Source};
+use crate::memory;
+use redis_module::raw;
+use std::ffi::{CStr, c_longlong};
+
+/// Holds a stream that is live for as long as this is.
+pub(super) struct Rdb(pub(super) *mut raw::RedisModuleIO);
+
+impl Sink for Rdb {
+    fn unsigned(&mut self, value: u64) {
+        // SAFETY: the stream is live.
+        unsafe { api!(RedisModule_SaveUnsigned)(self.0, value) }
+    }
+
+    fn double(&mut self, value: f64) {
+        // SAFETY: the stream is live.
+        unsafe { api!(RedisModule_SaveDouble)(self.0, value) }
+    }
+
+    fn bytes(&mut self, value: &[u8]) {
+        // SAFETY: the stream is live.
+        unsafe { api!(RedisModule_SaveStringBuffer)(self.0, value.as_ptr().cast(), value.len()) }
+    }
+}
+
+impl Rdb {
+    fn unless_failed<T>(&self, value: T) -> Result<T, DecodeError> {
+        // SAFETY: the stream is live.
+        let failed = unsafe { api!(RedisModule_IsIOError)(self.0) != 0 };
+        if failed { Err(DecodeError::Malformed) } else { Ok(value) }
+    }
+}
+
+impl Source for Rdb {
+    fn unsigned(&mut self) -> Result<u64, DecodeError> {
+        // SAFETY: the stream is live.
+        self.unless_failed(unsafe { api!(RedisModule_LoadUnsigned)(self.0) })
+    }
+
+    fn double(&mut self) -> Result<f64, DecodeError> {
+        // SAFETY: the stream is live.
+        self.unless_failed(unsafe { api!(RedisModule_LoadDouble)(self.0) })
+    }
+
+    fn bytes(&mut self) -> Result<Box<[u8]>, DecodeError> {
+        let mut len = 0;
+        // SAFETY: the stream is live. Unless it is null, the buffer is ours and holds `len` bytes.
+        unsafe {
+            let buffer = api!(RedisModule_LoadStringBuffer)(self.0, &mut len);
+            if buffer.is_null() { Err(DecodeError::Malformed) } else { Ok(memory::adopt(buffer.cast(), len)) }
+        }
+    }
+}
+
+/// Holds a digest that is live for as long as this is.
+pub(super) struct Digest(pub(super) *mut raw::RedisModuleDigest);
+
+impl Sink for Digest {
+    fn unsigned(&mut self, value: u64) {
+        self.bytes(&value.to_le_bytes());
+    }
+
+    fn double(&mut self, value: f64) {
+        self.bytes(&value.to_le_bytes());
+    }
+
+    fn bytes(&mut self, value: &[u8]) {
+        // SAFETY: the digest is live.
+        unsafe { api!(RedisModule_DigestAddStringBuffer)(self.0, value.as_ptr().cast(), value.len()) }
+    }
+}
+
+/// The commands that rebuild one key. Its name is passed as bytes: retaining it crashes the child.
+pub struct Aof<'a> {
+    pub(super) stream: *mut raw::RedisModuleIO,
+    pub(super) key: &'a Arg,
+}
+
+impl Aof<'_> {
+    /// `command record key`
+    pub fn record(&mut self, command: &CStr, record: &[u8]) {
+        let key = self.key.bytes();
+        // SAFETY: the stream is live, and the format matches the arguments.
+        unsafe {
+            api!(RedisModule_EmitAOF)(
+                self.stream,
+                command.as_ptr(),
+                c"bb".as_ptr(),
+                record.as_ptr(),
+                record.len(),
+                key.as_ptr(),
+                key.len(),
+            )
+        }
+    }
+
+    /// `command key iterator data`
+    pub fn chunk(&mut self, command: &CStr, iterator: u64, data: &[u8]) {
+        let (key, iterator) = (self.key.bytes(), iterator as c_longlong);
+        // SAFETY: the stream is live, and the format matches the arguments.
+        unsafe {
+            api!(RedisModule_EmitAOF)(
+                self.stream,
+                command.as_ptr(),
+                c"blb".as_ptr(),
+                key.as_ptr(),
+                key.len(),
+                iterator,
+                data.as_ptr(),
+                data.len(),
+            )
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Settings for `CONFIG GET`, `SET` and `REWRITE`, on servers that let modules have them.
+
+use super::arg::Arg;
+use super::error::{Error, Outcome, c_string};
+use super::module::Module;
+use redis_module::raw::{self, RedisModuleString};
+use std::ffi::{c_char, c_int, c_void};
+use std::ptr;
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
+
+static LOADING: AtomicBool = AtomicBool::new(false);
+
+/// Known as `module.name`, and on Redis 8 as plain `name` too.
+pub struct Setting {
+    pub name: &'static str,
+    pub get: fn() -> String,
+    pub set: fn(&[u8]) -> Outcome,
+}
+
+/// What the server's callbacks are given. It lives as long as the module.
+struct Registered {
+    setting: &'static Setting,
+    /// The value after the load arguments, which is the default as far as the server knows.
+    default: String,
+    /// The server borrows the strings that it is given, so the last one is kept here.
+    lent: AtomicPtr<RedisModuleString>,
+}
+
+impl Registered {
+    fn lend(&self, text: &str) -> *mut RedisModuleString {
+        // SAFETY: a string needs no context. The server is done with the one before.
+        unsafe {
+            let string = api!(RedisModule_CreateString)(ptr::null_mut(), text.as_ptr().cast(), text.len());
+            let before = self.lent.swap(string, Relaxed);
+            if !before.is_null() {
+                api!(RedisModule_FreeString)(ptr::null_mut(), before);
+            }
+            string
+        }
+    }
+}
+
+impl Module<'_> {
+    /// Registers the settings, then applies those of the configuration file.
+    pub fn register_settings(&self, settings: &'static [Setting]) -> Outcome {
+        // SAFETY: the pointers were written at initialisation. Redis 8 brought `LoadDefaultConfigs`
+        // together with unprefixed names; Valkey accepts that flag, and prefixes all the same.
+        let (register, has_unprefixed) =
+            unsafe { (raw::RedisModule_RegisterStringConfig, raw::RedisModule_LoadDefaultConfigs.map(drop).is_some()) };
+        let Some(register) = register else {
+            return Ok(());
+        };
+        for setting in settings {
+            let registered =
+                Box::leak(Box::new(Registered { setting, default: (setting.get)(), lent: AtomicPtr::default() }));
+            let (name, default) = (c_string(setting.name), c_string(registered.default.as_str()));
+            let unprefixed = has_unprefixed.then_some(raw::REDISMODULE_CONFIG_UNPREFIXED);
+            for flags in [raw::REDISMODULE_CONFIG_DEFAULT].into_iter().chain(unprefixed) {
+                let data = ptr::from_mut(registered).cast();
+                // SAFETY: the module is loading, the server copies the strings, and `data` is never freed.
+                unsafe {
+                    register(self.0.raw, name.as_ptr(), default.as_ptr(), flags, Some(get), Some(set), None, data)
+                };
+            }
+        }
+        LOADING.store(true, Relaxed);
+        // SAFETY: the module is loading.
+        let failed = unsafe { api!(RedisModule_LoadConfigs)(self.0.raw) != 0 };
+        LOADING.store(false, Relaxed);
+        if failed { Err(Error::new("a setting is invalid; correct the one named above")) } else { Ok(()) }
+    }
+}
+
+unsafe extern "C" fn get(_name: *const c_char, data: *mut c_void) -> *mut RedisModuleString {
+    // SAFETY: `data` is the `Registered` that was leaked for this setting.
+    let registered = unsafe { &*data.cast::<Registered>() };
+    registered.lend(&(registered.setting.get)())
+}
+
+unsafe extern "C" fn set(
+    _name: *const c_char,
+    value: *mut RedisModuleString,
+    data: *mut c_void,
+    error: *mut *mut RedisModuleString,
+) -> c_int {
+    // SAFETY: `data` is the `Registered` that was leaked for this setting.
+    let (registered, value) = (unsafe { &*data.cast::<Registered>() }, Arg(value));
+    // At start the server sets each name that the file lacks to its default, which must not undo
+    // what the file says under the other name.
+    if LOADING.load(Relaxed) && value.bytes() == registered.default.as_bytes() {
+        return raw::REDISMODULE_OK as c_int;
+    }
+    let Err(cause) = (registered.setting.set)(value.bytes()) else {
+        return raw::REDISMODULE_OK as c_int;
+    };
+    let message = cause.message();
+    // SAFETY: the server passes a slot for the message, and frees what is put there.
+    unsafe { *error = api!(RedisModule_CreateString)(ptr::null_mut(), message.as_ptr().cast(), message.len()) };
+    raw::REDISMODULE_ERR as c_int
+}

@@ -1,0 +1,171 @@
+//! A byte array that may be stored in segments.
+//!
+//! The allocator rounds a large block up by as much as a quarter. Segments are powers of two, which
+//! it does not round, and small enough that the rounding of the last one is under 1% of the whole.
+
+use super::{Footprint, OutOfMemory, Relocator, size_class, zeroed};
+use std::borrow::Cow;
+use std::ops::Range;
+
+const MIN_SEGMENT_SHIFT: u32 = 14;
+const MAX_SEGMENT_SHIFT: u32 = 22;
+
+pub enum Buffer {
+    Whole(Box<[u8]>),
+    Split(Box<Segments>),
+}
+
+pub struct Segments {
+    len: usize,
+    shift: u32,
+    parts: Box<[Box<[u8]>]>,
+}
+
+impl Segments {
+    #[inline(always)]
+    fn locate(&self, offset: usize) -> (usize, usize) {
+        (offset >> self.shift, offset & ((1 << self.shift) - 1))
+    }
+}
+
+impl Buffer {
+    /// Zeros in one allocation.
+    pub fn contiguous(len: usize) -> Result<Self, OutOfMemory> {
+        zeroed(len).map(Self::Whole)
+    }
+
+    /// Zeros in segments. Buffers of one length are split at the same offsets.
+    pub fn segmented(len: usize) -> Result<Self, OutOfMemory> {
+        if len <= 1 << MIN_SEGMENT_SHIFT {
+            return Self::contiguous(len);
+        }
+        let shift = (len.ilog2() - 5).clamp(MIN_SEGMENT_SHIFT, MAX_SEGMENT_SHIFT);
+        let parts = (0..len)
+            .step_by(1 << shift)
+            .map(|start| zeroed((len - start).min(1 << shift)))
+            .collect::<Result<_, _>>()
+            .map_err(|_| OutOfMemory::Allocator(len as u64))?;
+        Ok(Self::Split(Box::new(Segments { len, shift, parts })))
+    }
+
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Whole(bytes) => bytes.len(),
+            Self::Split(segments) => segments.len,
+        }
+    }
+
+    /// The bytes from `offset` to the end of its segment.
+    #[inline(always)]
+    pub fn run(&self, offset: usize) -> &[u8] {
+        match self {
+            Self::Whole(bytes) => &bytes[offset..],
+            Self::Split(segments) => {
+                let (part, within) = segments.locate(offset);
+                &segments.parts[part][within..]
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn run_mut(&mut self, offset: usize) -> &mut [u8] {
+        match self {
+            Self::Whole(bytes) => &mut bytes[offset..],
+            Self::Split(segments) => {
+                let (part, within) = segments.locate(offset);
+                &mut segments.parts[part][within..]
+            }
+        }
+    }
+
+    /// Each contiguous piece of `range`, of at most `most` bytes, with its offset.
+    pub fn pieces(&self, range: Range<usize>, most: usize) -> impl Iterator<Item = (usize, &[u8])> {
+        let mut offset = range.start;
+        std::iter::from_fn(move || {
+            let start = offset;
+            let run = (start < range.end).then(|| self.run(start))?;
+            let piece = &run[..run.len().min(range.end - start).min(most)];
+            offset += piece.len();
+            Some((start, piece))
+        })
+    }
+
+    pub fn read(&self, range: Range<usize>) -> Cow<'_, [u8]> {
+        match self.run(range.start).get(..range.len()) {
+            Some(bytes) => bytes.into(),
+            None => self.pieces(range, usize::MAX).map(|(_, piece)| piece).collect::<Vec<_>>().concat().into(),
+        }
+    }
+
+    /// Copies `data` over zeros. Runs of zeros are skipped, so that their pages stay unallocated.
+    pub fn fill(&mut self, mut offset: usize, mut data: &[u8]) {
+        while !data.is_empty() {
+            let run = self.run_mut(offset);
+            let (piece, rest) = data.split_at(run.len().min(data.len()).min(1 << 16));
+            if !Self::is_blank(piece) {
+                run[..piece.len()].copy_from_slice(piece);
+            }
+            (offset, data) = (offset + piece.len(), rest);
+        }
+    }
+
+    pub fn is_blank(bytes: &[u8]) -> bool {
+        bytes.chunks(256).all(|chunk| chunk.iter().fold(0, |any, byte| any | byte) == 0)
+    }
+}
+
+impl Footprint for Buffer {
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        match self {
+            Self::Whole(bytes) => size_class(bytes.len()),
+            Self::Split(segments) => segments.heap_bytes(),
+        }
+    }
+
+    fn relocate(&mut self, relocator: &mut Relocator) {
+        match self {
+            Self::Whole(bytes) => relocator.slice(bytes),
+            Self::Split(segments) => segments.relocate(relocator),
+        }
+    }
+}
+
+impl Footprint for Segments {
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        let (_, tail) = self.locate(self.len);
+        size_class(size_of_val(&*self.parts)) + self.len - tail + size_class(tail)
+    }
+
+    fn relocate(&mut self, relocator: &mut Relocator) {
+        relocator.slice(&mut self.parts);
+        // Full segments have their pages to themselves, so only the last can fragment.
+        if let Some(last) = self.parts.last_mut() {
+            relocator.slice(last);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_and_writes_cross_segments() {
+        let mut buffer = Buffer::segmented(100_000).unwrap();
+        let data: Vec<u8> = (0..70_000u32).map(|i| (i % 251) as u8).collect();
+        buffer.fill(16_000, &data);
+        assert!(buffer.run(0).len() < 100_000);
+        assert_eq!(buffer.read(16_000..86_000), data);
+        assert!(Buffer::is_blank(&buffer.read(86_000..100_000)));
+    }
+
+    #[test]
+    fn rounding_wastes_under_one_percent() {
+        for len in [1_048_577, 1_244_000, 130_750_016] {
+            assert!(Buffer::segmented(len).unwrap().heap_bytes() < len + len / 100);
+        }
+    }
+}

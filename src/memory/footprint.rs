@@ -1,0 +1,81 @@
+//! How much memory a value holds, and moving it for active defragmentation.
+
+use super::allocator::SERVER_ALIGN;
+use std::ffi::c_void;
+use std::{mem, ptr};
+
+pub trait Footprint {
+    /// The bytes allocated outside `self`. Read around every write, so it must be cheap.
+    fn heap_bytes(&self) -> usize;
+
+    /// Offers each small allocation to the defragmenter.
+    fn relocate(&mut self, relocator: &mut Relocator);
+}
+
+impl<T: Footprint> Footprint for Box<T> {
+    fn heap_bytes(&self) -> usize {
+        size_class(size_of::<T>()) + T::heap_bytes(self)
+    }
+
+    fn relocate(&mut self, relocator: &mut Relocator) {
+        // SAFETY: the box is read out, rebuilt around the block's current address and written back,
+        // with nothing in between that can unwind.
+        unsafe {
+            let block = relocator.offer(Box::into_raw(ptr::read(self)), 1);
+            ptr::write(self, Box::from_raw(block));
+        }
+        T::relocate(self, relocator);
+    }
+}
+
+/// What jemalloc takes for a request: steps of 8 bytes, then four classes to each doubling.
+#[inline]
+pub fn size_class(bytes: usize) -> usize {
+    let step_mask = (1 << ((bytes | 32).ilog2() - 2)) - 1;
+    (bytes + step_mask) & !step_mask
+}
+
+/// Moves allocations out of sparsely used pages.
+pub struct Relocator<'a>(&'a mut dyn FnMut(*mut c_void) -> *mut c_void);
+
+impl<'a> Relocator<'a> {
+    /// # Safety
+    /// Given a block of the server's allocator, `mover` returns null and leaves it alone, or frees
+    /// it and returns a copy. It does not unwind.
+    pub unsafe fn new(mover: &'a mut dyn FnMut(*mut c_void) -> *mut c_void) -> Self {
+        Self(mover)
+    }
+
+    fn offer<T>(&mut self, block: *mut T, capacity: usize) -> *mut T {
+        if capacity == 0 || size_of::<T>() == 0 || align_of::<T>() > SERVER_ALIGN {
+            return block;
+        }
+        let moved = (self.0)(block.cast());
+        if moved.is_null() { block } else { moved.cast() }
+    }
+
+    pub fn vec<T>(&mut self, vec: &mut Vec<T>) {
+        let mut old = mem::ManuallyDrop::new(mem::take(vec));
+        let (len, capacity) = (old.len(), old.capacity());
+        let block = self.offer(old.as_mut_ptr(), capacity);
+        // SAFETY: `block` is the vector's allocation or its copy, and `old` is never dropped.
+        *vec = unsafe { Vec::from_raw_parts(block, len, capacity) };
+    }
+
+    pub fn slice<T>(&mut self, slice: &mut Box<[T]>) {
+        let mut vec = mem::take(slice).into_vec();
+        self.vec(&mut vec);
+        *slice = vec.into_boxed_slice();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn size_classes_are_jemallocs() {
+        let requests = [0, 1, 33, 64, 65, 144, 2049, 12_288, 12_304];
+        assert_eq!(requests.map(size_class), [0, 8, 40, 64, 80, 160, 2560, 12_288, 14_336]);
+    }
+}

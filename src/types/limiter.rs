@@ -1,0 +1,62 @@
+//! Limiters: `sluice-cl` for GCRA and `sluice-sw` for the sliding window.
+
+use super::{VERSION, own_slot};
+use crate::codec::{DecodeError, Sink, Source};
+use crate::host::{Aof, DataType};
+use crate::limit::Record;
+use crate::limit::gcra::Gcra;
+use crate::limit::window::Window;
+use crate::memory::{Demand, Footprint, MemoryRule, OutOfMemory};
+use std::ffi::CStr;
+
+pub const APPLY_LIMIT: &CStr = c"cl.apply";
+
+pub struct GcraType;
+
+impl DataType for GcraType {
+    type Value = Gcra;
+    const NAME: &'static CStr = c"sluice-cl";
+    const VERSION: i32 = VERSION;
+    own_slot!();
+
+    fn save(value: &Gcra, sink: &mut dyn Sink) {
+        sink.bytes(&value.encode());
+    }
+
+    fn load(source: &mut dyn Source, _version: i32, _rule: MemoryRule) -> Result<Gcra, DecodeError> {
+        Gcra::decode(&source.bytes()?)
+    }
+
+    fn rewrite(value: &Gcra, aof: &mut Aof) {
+        aof.record(APPLY_LIMIT, &Record::Gcra(std::slice::from_ref(value).into()).encode());
+    }
+
+    fn copy(value: &Gcra, _rule: MemoryRule) -> Result<Gcra, OutOfMemory> {
+        Ok(*value)
+    }
+}
+
+pub struct WindowType;
+
+impl DataType for WindowType {
+    type Value = Window;
+    const NAME: &'static CStr = c"sluice-sw";
+    const VERSION: i32 = VERSION;
+    own_slot!();
+
+    fn save(value: &Window, sink: &mut dyn Sink) {
+        value.save(sink);
+    }
+
+    fn load(source: &mut dyn Source, _version: i32, rule: MemoryRule) -> Result<Window, DecodeError> {
+        Window::load(source, rule)
+    }
+
+    fn rewrite(value: &Window, aof: &mut Aof) {
+        value.records().for_each(|record| aof.record(APPLY_LIMIT, &record.encode()));
+    }
+
+    fn copy(value: &Window, rule: MemoryRule) -> Result<Window, OutOfMemory> {
+        rule(Demand::new_value(value.heap_bytes() as u64)).map(|()| value.clone())
+    }
+}
