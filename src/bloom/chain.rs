@@ -35,6 +35,9 @@ impl<L: Layout> ChainHeader<L> {
         self.layout.validate()?;
         require((1..=MAX_LAYERS).contains(&self.layers.len()), "layer count")?;
         require(self.layers.is_sorted_by_key(|layer| layer.stamp.epoch()), "layer order")?;
+        // Layers are dropped as a generation starts, and an add relies on none being left to drop.
+        let epochs = self.layers[self.layers.len() - 1].stamp.epoch() - self.layers[0].stamp.epoch();
+        require(epochs < L::GENERATIONS, "generation")?;
         self.layers.iter().try_for_each(LayerHeader::validate)
     }
 

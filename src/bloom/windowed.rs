@@ -43,7 +43,7 @@ impl Windowed {
     /// The first layer of a generation. Steady traffic brings half the capacity in an epoch, and
     /// all of it where every item keeps returning; the epoch before tells which to expect.
     pub fn first_layer(&self, epoch: u64, previous_items: u64) -> LayerHeader<Self> {
-        let steady = self.capacity.div_ceil(2) + self.capacity / 20;
+        let steady = self.capacity.div_ceil(2) + self.capacity / 40;
         let expected = previous_items.saturating_add(previous_items / 20);
         self.layer(expected.clamp(steady, self.capacity), 0, epoch)
     }

@@ -21,8 +21,16 @@ impl Sink for Rdb {
     }
 
     fn bytes(&mut self, value: &[u8]) {
-        // SAFETY: the stream is live.
-        unsafe { api!(RedisModule_SaveStringBuffer)(self.0, value.as_ptr().cast(), value.len()) }
+        // Redis 6.2 runs `strtoll` on a short string, which reads on until it finds a NUL.
+        let mut terminated = [0; 32];
+        let start = if value.len() < terminated.len() {
+            terminated[..value.len()].copy_from_slice(value);
+            terminated.as_ptr()
+        } else {
+            value.as_ptr()
+        };
+        // SAFETY: the stream is live, and `start` has the bytes of `value`.
+        unsafe { api!(RedisModule_SaveStringBuffer)(self.0, start.cast(), value.len()) }
     }
 }
 

@@ -1,0 +1,171 @@
+//! One row of the benchmark, and the commands that it sends.
+
+use crate::rig::{Rig, for_peer};
+use redis::Cmd;
+
+pub const ITEM_BYTES: usize = 16;
+
+/// `user:` and a number, padded to `len` bytes.
+pub fn push_item(out: &mut Vec<u8>, mut number: u64, len: usize) {
+    out.extend(b"user:");
+    let start = out.len();
+    out.resize(start + len - 5, b'0');
+    for digit in out[start..].iter_mut().rev().take(20) {
+        *digit += (number % 10) as u8;
+        number /= 10;
+    }
+}
+
+/// Spreads consecutive numbers over `0..range`.
+fn scatter(number: u64, range: u64) -> u64 {
+    fastrand::Rng::with_seed(number).u64(..range)
+}
+
+#[derive(Clone, Copy)]
+pub enum Keys {
+    /// A new key after this many calls.
+    Every(u64),
+    /// Any of this many.
+    Among(u64),
+}
+
+/// Commands, one to a line, in which these words stand for:
+///
+/// | `%k` | a key | `%i` | the items, as arguments | `%w`, `%l` | the items, as fixed-width data or as lines |
+/// | `%n` | the call's number | `%m` | that less 1,000 | `%o` | an offset into a bitmap of a hundred million bits |
+#[derive(Clone)]
+pub struct Script {
+    pub text: String,
+    /// The items in one call of the script.
+    pub items: u64,
+}
+
+#[derive(Clone)]
+pub struct Case {
+    pub name: String,
+    pub ours: Script,
+    pub peer: Option<Script>,
+    /// The least ratio aimed for.
+    pub goal: Option<f64>,
+    pub is_headline: bool,
+    /// Items in each round.
+    pub items: u64,
+    /// Where the items are among the first this many, as opposed to new.
+    pub present: Option<u64>,
+    pub item_bytes: usize,
+    pub keys: Keys,
+    pub protocol: u8,
+    pub aof: bool,
+    pub pipelined: bool,
+    pub before_each_round: fn(&mut Rig),
+}
+
+/// A case of `items` to a call, against the same command on the peer.
+pub fn case(name: &str, text: &str, items: u64) -> Case {
+    Case {
+        name: name.into(),
+        ours: Script { text: text.into(), items },
+        peer: Some(Script { text: for_peer(text), items }),
+        goal: None,
+        is_headline: false,
+        items: if items == 1 { 50_000 } else { 200_000 },
+        present: None,
+        item_bytes: ITEM_BYTES,
+        keys: Keys::Among(1),
+        protocol: 2,
+        aof: false,
+        pipelined: true,
+        before_each_round: |_| (),
+    }
+}
+
+impl Case {
+    pub fn against(self, text: &str, items: u64) -> Self {
+        Self { peer: Some(Script { text: text.into(), items }), ..self }
+    }
+
+    pub fn alone(self) -> Self {
+        Self { peer: None, ..self }
+    }
+
+    pub fn goal(self, ratio: f64) -> Self {
+        Self { goal: Some(ratio), ..self }
+    }
+
+    pub fn headline(self) -> Self {
+        Self { is_headline: true, ..self }
+    }
+
+    pub fn round_of(self, items: u64) -> Self {
+        Self { items, ..self }
+    }
+
+    pub fn present(self, among: u64) -> Self {
+        Self { present: Some(among), ..self }
+    }
+
+    pub fn keys(self, keys: Keys) -> Self {
+        Self { keys, ..self }
+    }
+
+    pub fn before_each_round(self, prepare: fn(&mut Rig)) -> Self {
+        Self { before_each_round: prepare, ..self }
+    }
+
+    fn variant(self, note: &str) -> Self {
+        Self { name: format!("{}, {note}", self.name), goal: None, is_headline: false, ..self }
+    }
+
+    pub fn long_items(self) -> Self {
+        Self { item_bytes: 200, ..self.variant("200-byte items") }
+    }
+
+    pub fn resp3(self) -> Self {
+        Self { protocol: 3, ..self.variant("RESP3") }
+    }
+
+    pub fn aof(self) -> Self {
+        Self { aof: true, ..self.variant("AOF on") }
+    }
+
+    pub fn unpipelined(self) -> Self {
+        Self { pipelined: false, items: self.ours.items * 2000, ..self.variant("unpipelined") }
+    }
+
+    /// The commands of the call of `script` that starts at the item `first`.
+    pub fn commands(&self, script: &Script, first: u64) -> Vec<Cmd> {
+        let call = first / script.items;
+        let push = |out: &mut Vec<u8>, index| {
+            push_item(out, self.present.map_or(index, |among| scatter(index, among)), self.item_bytes);
+        };
+        let data = |separator: &[u8]| {
+            let mut out = Vec::new();
+            for index in first..first + script.items {
+                push(&mut out, index);
+                out.extend(separator);
+            }
+            out
+        };
+        let key = match self.keys {
+            Keys::Every(calls) => call / calls,
+            Keys::Among(keys) => scatter(call, keys),
+        };
+        let expand = |(line_number, line): (usize, &str)| {
+            let mut command = Cmd::new();
+            for word in line.split(' ') {
+                match word {
+                    "%i" => command.arg(data(b"").chunks(self.item_bytes).collect::<Vec<_>>()),
+                    "%w" => command.arg(data(b"")),
+                    "%l" => command.arg(data(b"\n")),
+                    "%n" => command.arg(call),
+                    "%m" => command.arg(call - 1000),
+                    "%o" => command.arg(scatter(call * 64 + line_number as u64, 100_000_000)),
+                    _ if word.contains("%k") => command.arg(word.replace("%k", &key.to_string())),
+                    _ => command.arg(word),
+                };
+            }
+            command
+        };
+        script.text.lines().enumerate().map(expand).collect()
+    }
+}

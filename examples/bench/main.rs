@@ -1,0 +1,86 @@
+//! Times sluice beside what it replaces, and weighs both. docs/performance.md gives the method.
+
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+mod case;
+mod cases;
+mod chart;
+mod measure;
+mod memory;
+mod rig;
+
+use clap::Parser;
+use measure::Timing;
+use rig::Rig;
+use std::path::PathBuf;
+
+#[derive(Parser)]
+struct Options {
+    /// Run only the rows whose names contain one of these
+    only: Vec<String>,
+    #[arg(long, default_value_t = 7)]
+    rounds: u64,
+    /// The vector level to load sluice with, such as avx2
+    #[arg(long)]
+    simd: Option<String>,
+    /// Where to draw the headline ratios, after a whole run with both peers
+    #[arg(long)]
+    chart: Option<PathBuf>,
+}
+
+fn main() {
+    let options = Options::parse();
+    let chosen = |name: &str| options.only.is_empty() || options.only.iter().any(|part| name.contains(part));
+    let mut rig = Rig::start(options.simd.as_deref());
+    println!("{}\n", rig.describe());
+
+    println!("| Work | Peer, ns | sluice, ns | Ratio | Goal | In command: peer | sluice | Floor |");
+    println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |");
+    let mut headlines = Vec::new();
+    for (dataset, cases) in cases::all() {
+        let cases: Vec<_> = cases.into_iter().filter(|case| chosen(&case.name)).collect();
+        if !cases.is_empty() {
+            rig.clear();
+            dataset(&mut rig);
+        }
+        for case in cases {
+            let Timing { ours, peer, floor } = measure::time(&mut rig, &case, options.rounds);
+            let ratio = peer.map(|peer| peer.cpu / ours.cpu);
+            let cells = [
+                number(peer.map(|peer| peer.cpu)),
+                number(Some(ours.cpu)),
+                ratio.map_or(String::new(), |ratio| format!("{ratio:.2}")),
+                goal(case.goal, |goal| ratio.is_none_or(|ratio| ratio >= goal)),
+                number(peer.map(|peer| peer.in_command)),
+                number(Some(ours.in_command)),
+                number(floor.map(|floor| floor.cpu)),
+            ];
+            println!("| {} | {} |", case.name, cells.join(" | "));
+            headlines.extend(ratio.filter(|_| case.is_headline).map(|ratio| (case.name, ratio)));
+        }
+    }
+
+    println!("\n| Memory | Peer, bytes | sluice, bytes | Ratio | At most |\n| --- | ---: | ---: | ---: | ---: |");
+    for value in memory::all().into_iter().filter(|value| chosen(&format!("Memory: {}", value.name))) {
+        let (ours, peer) = value.weigh(&mut rig);
+        let ratio = peer.map(|peer| (ours / peer * 100.0).round() / 100.0);
+        let verdict = goal(Some(value.at_most), |most| ratio.is_none_or(|ratio| ratio <= most));
+        let ratio = ratio.map_or(String::new(), |ratio| format!("{ratio:.2}"));
+        println!("| {} | {} | {} | {ratio} | {verdict} |", value.name, number(peer), number(Some(ours)));
+    }
+
+    if let Some(path) =
+        options.chart.filter(|_| options.only.is_empty() && options.simd.is_none() && rig.has_both_peers())
+    {
+        chart::draw(&path, &headlines).expect("the chart is written");
+    }
+}
+
+fn number(value: Option<f64>) -> String {
+    value.map_or(String::new(), |value| format!("{value:.*}", usize::from(value < 20.0)))
+}
+
+fn goal(goal: Option<f64>, is_met: impl Fn(f64) -> bool) -> String {
+    goal.map_or(String::new(), |goal| format!("{goal}{}", if is_met(goal) { "" } else { " **missed**" }))
+}

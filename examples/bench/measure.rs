@@ -1,0 +1,121 @@
+//! Timing one case: the server's own clocks, read before and after a round.
+
+use crate::case::{Case, Script};
+use crate::rig::Rig;
+use crate::support::{Client, Server, render, wait_until};
+use redis::{Cmd, Value};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// Commands are sent this many bytes at a time, and then their replies are read.
+const PIPELINE_BYTES: usize = 64 << 10;
+
+/// The next item that no round has used; past those of any data set.
+static FRESH: AtomicU64 = AtomicU64::new(1_000_000_000);
+
+/// Nanoseconds an item.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    /// All that the main thread spent, in the kernel too.
+    pub cpu: f64,
+    pub in_command: f64,
+}
+
+pub struct Timing {
+    pub ours: Cost,
+    pub peer: Option<Cost>,
+    pub floor: Option<Cost>,
+}
+
+pub fn time(rig: &mut Rig, case: &Case, rounds: u64) -> Timing {
+    if case.aof {
+        rig.on_both("CONFIG SET appendonly yes");
+        for server in [&rig.ours, &rig.peer] {
+            wait_until("the AOF has started", || server.client().info("aof_rewrite_in_progress") == 0);
+        }
+    }
+    let peer_script = case.peer.as_ref().filter(|script| rig.peer_knows(&script.text));
+    let [mut ours, mut peer, mut floor] = [const { Vec::new() }; 3];
+    // The first round warms up, and is left out.
+    for round in 0..=rounds {
+        (case.before_each_round)(rig);
+        let first = FRESH.fetch_add(case.items.next_multiple_of(1_000_000), Relaxed);
+        let mut run_peer = || peer.extend(peer_script.map(|script| run(&rig.peer, case, script, first).0));
+        if round % 2 == 0 {
+            run_peer();
+        }
+        let (cost, reply) = run(&rig.ours, case, &case.ours, first);
+        ours.push(cost);
+        if round % 2 == 1 {
+            run_peer();
+        }
+        floor.extend(floor_script(rig, &case.ours, &reply).map(|script| run(&rig.ours, case, &script, first).0));
+    }
+    rig.on_both("CONFIG SET appendonly no");
+    Timing { ours: median(&ours).unwrap(), peer: median(&peer), floor: median(&floor) }
+}
+
+/// The same arguments to the command that does no work, set to give as many integers as `reply`.
+fn floor_script(rig: &Rig, script: &Script, reply: &Value) -> Option<Script> {
+    let elements = reply.as_sequence().map_or(0, <[Value]>::len);
+    rig.ours.client().setup(&format!("FLOOR.SHAPE {elements}"));
+    let rename = |line: &str| {
+        line.split_once(' ').filter(|(name, _)| name.contains('.')).map(|(_, args)| format!("FLOOR {args}\n"))
+    };
+    Some(Script { text: script.text.lines().map(rename).collect::<Option<_>>()?, items: script.items })
+}
+
+fn median(costs: &[Cost]) -> Option<Cost> {
+    let of = |field: fn(&Cost) -> f64| {
+        let mut values: Vec<f64> = costs.iter().skip(1).map(field).collect();
+        values.sort_by(f64::total_cmp);
+        values.get(values.len() / 2).copied()
+    };
+    Some(Cost { cpu: of(|cost| cost.cpu)?, in_command: of(|cost| cost.in_command)? })
+}
+
+/// One round. Also returns the last reply.
+fn run(server: &Server, case: &Case, script: &Script, first: u64) -> (Cost, Value) {
+    let mut batches = vec![(Vec::new(), 0)];
+    for start in (first..first + case.items).step_by(script.items as usize) {
+        for command in case.commands(script, start).iter().map(Cmd::get_packed_command) {
+            if batches.last().is_some_and(|(bytes, _)| bytes.len() >= if case.pipelined { PIPELINE_BYTES } else { 1 }) {
+                batches.push((Vec::new(), 0));
+            }
+            let (bytes, replies) = batches.last_mut().unwrap();
+            bytes.extend(command);
+            *replies += 1;
+        }
+    }
+    let mut client = server.client_speaking(case.protocol);
+    client.setup("CONFIG RESETSTAT");
+    let (before, mut reply) = (cpu_seconds(&mut client), Value::Nil);
+    for (bytes, replies) in batches {
+        client.0.send_packed_command(&bytes).unwrap();
+        for _ in 0..replies {
+            reply = client.0.recv_response().unwrap();
+        }
+    }
+    let cpu = cpu_seconds(&mut client) - before;
+    assert_eq!(client.info("total_error_replies"), 0, "{}: {}", case.name, render(&reply));
+    let each = |seconds: f64| seconds * 1e9 / case.items as f64;
+    (Cost { cpu: each(cpu), in_command: each(command_seconds(&mut client, script)) }, reply)
+}
+
+fn cpu_seconds(client: &mut Client) -> f64 {
+    let info: String = client.get("INFO cpu");
+    let values = info.lines().filter_map(|line| line.split_once("_main_thread:"));
+    values.map(|(_, seconds)| seconds.parse::<f64>().unwrap()).sum()
+}
+
+/// The time in the script's commands. That of `EXEC` is in those that it runs already.
+fn command_seconds(client: &mut Client, script: &Script) -> f64 {
+    let info: String = client.get("INFO commandstats");
+    let is_ours = |name: &str| {
+        name != "exec" && script.text.lines().any(|line| line.split(' ').next().unwrap().eq_ignore_ascii_case(name))
+    };
+    let microseconds = info.lines().filter_map(|line| {
+        let (name, stats) = line.strip_prefix("cmdstat_")?.split_once(':')?;
+        stats.split(',').find_map(|field| field.strip_prefix("usec=")).filter(|_| is_ours(name))?.parse::<f64>().ok()
+    });
+    microseconds.sum::<f64>() / 1e6
+}

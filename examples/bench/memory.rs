@@ -1,0 +1,76 @@
+//! The rows of the memory table: the growth of `used_memory` for each of many keys.
+
+use crate::case::{Case, Keys, Script, case};
+use crate::rig::Rig;
+use crate::support::{Server, wait_until};
+use std::time::Duration;
+
+pub struct Value {
+    pub name: String,
+    pub at_most: f64,
+    case: Case,
+    keys: u64,
+    /// The calls that fill each key, a millisecond apart.
+    calls: u64,
+}
+
+fn value(name: &str, words: &str, items: u64, keys: u64, at_most: f64) -> Value {
+    Value { name: name.into(), at_most, case: case(name, words, items), keys, calls: 1 }
+}
+
+pub fn all() -> Vec<Value> {
+    let mut values = vec![value("scaling filter for 100 million at 1%", "BF.RESERVE k%k 0.01 100000000", 1, 1, 0.8)];
+    for (option, kind, at_most) in [("", "scaling", 1.0), (" NONSCALING", "non-scaling", 1.06)] {
+        for (error, capacity) in [("1e-2", 1_000_000), ("1e-3", 7_000_000), ("1e-4", 3_250_000), ("1e-6", 1_000_000)] {
+            let name = format!("{kind} filter for {} million at {error}", f64::from(capacity) / 1e6);
+            values.push(value(&name, &format!("BF.RESERVE k%k {error} {capacity}{option}"), 1, 20, at_most));
+        }
+    }
+    let window = value("sliding window of 1,000, against a sorted set", "CL.WINDOW k%k 1000 3600", 1, 64, 0.33);
+    values.extend([
+        Value { calls: 100, ..value("default filter grown to a million", "BF.MADD k%k %i", 10_000, 2, 0.72) },
+        value("default filter of 10 items", "BF.MADD k%k %i", 10, 65_536, 1.0),
+        value("HyperLogLog of 10", "PF.ADD k%k %i", 10, 65_536, 1.0),
+        value("HyperLogLog of 100", "PF.ADD k%k %i", 100, 8192, 1.0),
+        value("HyperLogLog of 1,000", "PF.ADD k%k %i", 1000, 1024, 1.0),
+        value("HyperLogLog, dense", "PF.ADD k%k %i", 4000, 256, 0.9),
+        value("limiter key", "CL.THROTTLE k%k 10 1 3600", 1, 65_536, 1.25),
+        Value { calls: 1000, case: window.case.clone().against("ZADD k%k %n %i\nEXPIRE k%k 3600", 1), ..window },
+    ]);
+    values
+}
+
+impl Value {
+    /// Bytes a key: ours, and the peer's.
+    pub fn weigh(&self, rig: &mut Rig) -> (f64, Option<f64>) {
+        rig.on_both("FLUSHALL\nCONFIG SET slowlog-log-slower-than -1");
+        let peer = self.case.peer.as_ref().filter(|script| rig.peer_knows(&script.text));
+        (self.growth(&rig.ours, &self.case.ours), peer.map(|script| self.growth(&rig.peer, script)))
+    }
+
+    fn growth(&self, server: &Server, script: &Script) -> f64 {
+        // Read with no other client connected, since their buffers count too.
+        let used = || {
+            wait_until("the writer has gone", || server.client().info("connected_clients") == 1);
+            server.client().info("used_memory") as f64
+        };
+        let case = self.case.clone().keys(Keys::Every(self.calls));
+        let fill = |keys: u64| {
+            let mut client = server.client();
+            for call in 0..self.calls {
+                let mut pipeline = redis::pipe();
+                let commands =
+                    (0..keys).flat_map(|key| case.commands(script, (key * self.calls + call) * script.items));
+                commands.for_each(|command| _ = pipeline.add_command(command));
+                pipeline.exec(&mut client.0).unwrap();
+                std::thread::sleep(Duration::from_millis(1));
+            }
+        };
+        // The server allocates statistics for a command the first time that it runs.
+        fill(1);
+        server.client().setup("FLUSHALL");
+        let before = used();
+        fill(self.keys);
+        (used() - before) / self.keys as f64
+    }
+}

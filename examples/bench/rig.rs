@@ -1,0 +1,89 @@
+//! Two servers from one binary: one with sluice, and one with the peers.
+
+use crate::case::{ITEM_BYTES, push_item};
+use crate::support::{Client, Server, Setup, built, named_library};
+use redis::Value;
+
+pub struct Rig {
+    pub ours: Server,
+    pub peer: Server,
+    has_redisbloom: bool,
+    has_redis_cell: bool,
+}
+
+/// A command as the peer spells it.
+pub fn for_peer(words: &str) -> String {
+    words.replace("PF.", "PF")
+}
+
+impl Rig {
+    pub fn start(simd: Option<&str>) -> Self {
+        let config = "auto-aof-rewrite-percentage 0";
+        let arguments = simd.map_or(String::new(), |level| format!("simd {level}"));
+        let ours = Setup::without_modules().sluice(&arguments).module(&built("examples/libfloor.so"), "");
+        let peers = ["REDISBLOOM_SO", "REDIS_CELL_SO"].map(named_library);
+        let peer = peers.iter().flatten().fold(Setup::without_modules(), |setup, path| setup.module(path, ""));
+        let [has_redisbloom, has_redis_cell] = peers.map(|path| path.is_some());
+        Self { ours: ours.config(config).start(), peer: peer.config(config).start(), has_redisbloom, has_redis_cell }
+    }
+
+    pub fn describe(&self) -> String {
+        let mut client = self.ours.client();
+        format!("Server {}, vector level {}.", client.info_text("redis_version"), client.info_text("sluice_simd"))
+    }
+
+    pub fn has_both_peers(&self) -> bool {
+        self.has_redisbloom && self.has_redis_cell
+    }
+
+    pub fn peer_knows(&self, words: &str) -> bool {
+        (self.has_redisbloom || !words.contains("BF.")) && (self.has_redis_cell || !words.contains("CL."))
+    }
+
+    pub fn clear(&mut self) {
+        self.on_both("FLUSHALL");
+    }
+
+    pub fn on_both(&mut self, lines: &str) {
+        self.ours.client().setup(lines);
+        if self.peer_knows(lines) {
+            self.peer.client().setup(&for_peer(lines));
+        }
+    }
+
+    /// Makes `key` on both servers, and `key:classic` on ours, with the first `count` items. The
+    /// peer's is loaded from the classic one, which gives the same bytes many times sooner.
+    pub fn fill_filters(&mut self, key: &str, options: &str, count: u64) {
+        let mut client = self.ours.client();
+        let classic = format!("{key}:classic");
+        client.setup(&format!("DEL {key} {classic}"));
+        add_in_bulk(
+            &mut client,
+            &[format!("BF.BULKADD {key} {options}"), format!("BF.BULKADD {classic} {options} LAYOUT CLASSIC")],
+            0..count,
+        );
+        if self.has_redisbloom {
+            self.peer.client().setup(&format!("DEL {key}"));
+            self.peer.client().load_chunks(key, &client.scan_dump(&classic));
+        }
+    }
+
+    /// Makes `prefix0`, `prefix1` and so on, each of `count` items of its own, on both servers.
+    pub fn fill_sketches(&mut self, prefix: &str, keys: u64, count: u64) {
+        let (mut ours, mut peer) = (self.ours.client(), self.peer.client());
+        for key in 0..keys {
+            add_in_bulk(&mut ours, &[format!("PF.BULKADD {prefix}{key}")], key << 20..(key << 20) + count);
+            let string: Vec<u8> = ours.get(&format!("PF.EXPORT {prefix}{key}"));
+            peer.get_with::<()>(&format!("SET {prefix}{key}"), string);
+        }
+    }
+}
+
+fn add_in_bulk(client: &mut Client, commands: &[String], numbers: std::ops::Range<u64>) {
+    let mut data = Vec::new();
+    for start in numbers.clone().step_by(200_000) {
+        data.clear();
+        (start..numbers.end.min(start + 200_000)).for_each(|number| push_item(&mut data, number, ITEM_BYTES));
+        commands.iter().for_each(|words| _ = client.get_with::<Value>(&format!("{words} WIDTH {ITEM_BYTES}"), &data));
+    }
+}

@@ -1,0 +1,147 @@
+//! Every decoder, cut at every byte and with damaged fields.
+
+use crate::decode::{Decoder, NOW_MS, Tape};
+use crate::{filter, in_batches, seeded};
+use proptest::prelude::*;
+use sluice::bloom::{Change, Kind, Limits, Stored, redisbloom};
+use sluice::codec::Sink;
+use sluice::hll::{Operand, Precision, Sketch, Union, builtin};
+use sluice::limit::Record;
+use sluice::limit::gcra::{Allowance, Found, Quota, Rate};
+use sluice::limit::window::{Step, Window};
+use sluice::memory::UNLIMITED;
+use std::sync::LazyLock;
+
+type Sample = (Decoder, Vec<u8>);
+
+fn taped(write: impl FnOnce(&mut Tape<Vec<u8>>)) -> Vec<u8> {
+    let mut tape = Tape::default();
+    write(&mut tape);
+    tape.0
+}
+
+fn filter_samples(kind: Kind) -> Vec<Sample> {
+    let mut filter = filter(kind, 0.01, 4, 2, NOW_MS);
+    let mut changes = vec![Change::Create(filter.header())];
+    let limits = Limits { items: 0, memory: UNLIMITED, is_exempt: &|| true };
+    in_batches(0..10, |items| changes.extend(filter.add(items, || NOW_MS, limits, |_| ()).grown));
+    changes.push(Change::Counts(vec![1; changes.len()]));
+
+    let stored = Stored::Ready(filter);
+    let chunks: Vec<_> = stored.chunks().collect();
+    let mut loading = Stored::begin_load(&chunks[0].1, UNLIMITED).unwrap();
+    loading.load_chunk(chunks[1].0, &chunks[1].1, false).unwrap();
+    let dump = taped(|tape| {
+        tape.bytes(&chunks[0].1);
+        for (iterator, data) in &chunks[1..] {
+            tape.unsigned(*iterator);
+            tape.bytes(data);
+        }
+    });
+    vec![
+        match kind {
+            Kind::Classic => (Decoder::RedisBloomRdb, taped(|tape| redisbloom::save(&stored, tape))),
+            _ => (Decoder::FilterRdb, taped(|tape| stored.save(tape))),
+        },
+        (Decoder::FilterRdb, taped(|tape| loading.save(tape))),
+        (Decoder::Dump, dump),
+        (Decoder::FilterChanges, taped(|tape| changes.iter().for_each(|change| tape.bytes(&change.encode())))),
+    ]
+}
+
+fn sketch_samples() -> Vec<Sample> {
+    let sketch = |bits, count| {
+        let mut sketch = Sketch::with_room(Precision::new(bits).unwrap(), 0);
+        in_batches(0..count, |items| _ = sketch.add(items.map(|(_, item)| item)));
+        sketch
+    };
+    let string = |count| builtin::encode(&Union::of(vec![Operand::Native(&sketch(14, count))], Precision::BUILTIN));
+    let native =
+        [(4, 1), (4, 99), (9, 999), (14, 20)].map(|(bits, count)| (Decoder::Sketch, sketch(bits, count).encode()));
+    native.into_iter().chain([20, 9999].map(|count| (Decoder::Builtin, string(count)))).collect()
+}
+
+fn limiter_samples() -> Vec<Sample> {
+    let quota = Quota::new(10, Rate { count: 3, period_ns: 60_000_000_000 }).unwrap();
+    let state = Allowance::new(quota, Found::Nothing, NOW_MS * 1_000_000).settle(2).unwrap();
+    let step = |ms: u64| Step { now_ms: NOW_MS - 100 + ms, period_ms: 60_000, quantity: ms };
+    let mut window = Window::default();
+    (1..5).for_each(|ms| window.record(step(ms), UNLIMITED).unwrap());
+    let records = window.records().chain([Record::Step(step(9)), Record::Gcra(vec![state].into())]);
+    vec![
+        (Decoder::Gcra, state.encode().to_vec()),
+        (Decoder::WindowRdb, taped(|tape| window.save(tape))),
+        (Decoder::LimiterRecords, taped(|tape| records.for_each(|record| tape.bytes(&record.encode())))),
+    ]
+}
+
+static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
+    let filters = [Kind::Blocked, Kind::Windowed { seconds: 60 }, Kind::Classic].map(filter_samples).concat();
+    [filters, sketch_samples(), limiter_samples(), vec![(Decoder::Lines, "\u{feff}a\r\n\nb".into())]].concat()
+});
+
+#[test]
+fn whole_data_is_accepted_and_cut_data_is_not() {
+    assert!(Decoder::ALL.iter().all(|decoder| SAMPLES.iter().any(|(sampled, _)| sampled == decoder)));
+    for (decoder, bytes) in &*SAMPLES {
+        assert!(decoder.run(bytes).is_some(), "{decoder:?}");
+        let accepted_cuts = (0..bytes.len()).filter(|&len| decoder.run(&bytes[..len]).is_some()).count();
+        // A sequence may end after any of its records.
+        let most = match decoder {
+            Decoder::FilterChanges | Decoder::LimiterRecords => 4,
+            Decoder::Lines => bytes.len(),
+            _ => 0,
+        };
+        assert!(accepted_cuts <= most, "{decoder:?}: {accepted_cuts}");
+    }
+}
+
+/// Extreme values as they are encoded: in a byte, as a variable-length integer and in eight bytes.
+fn odd_fields() -> impl Strategy<Value = Vec<u8>> {
+    let numbers = || {
+        prop::sample::select(vec![
+            0,
+            1,
+            1 << 32,
+            1 << 62,
+            i64::MAX as u64,
+            u64::MAX,
+            f64::NAN.to_bits(),
+            1f64.to_bits(),
+        ])
+    };
+    prop_oneof![
+        any::<u8>().prop_map(|byte| vec![byte]),
+        numbers().prop_map(|number| [&[253][..], &number.to_le_bytes()].concat()),
+        numbers().prop_map(|number| number.to_le_bytes().to_vec()),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded(100_000))]
+
+    /// The assertions are in `Decoder::run`.
+    #[test]
+    fn damaged_data_is_refused_or_works(
+        sample in any::<prop::sample::Index>(),
+        damage in prop::collection::vec((any::<prop::sample::Index>(), odd_fields()), 1..4),
+    ) {
+        let (decoder, mut bytes) = sample.get(&SAMPLES).clone();
+        for (at, field) in damage {
+            let at = at.index(bytes.len().min(200));
+            bytes[at..].iter_mut().zip(field).for_each(|(byte, odd)| *byte = odd);
+        }
+        decoder.run(&bytes);
+    }
+}
+
+#[test]
+#[ignore = "seeds the fuzzer: make fuzz"]
+fn write_corpus() {
+    let folder = std::path::PathBuf::from(std::env::var_os("FUZZ_CORPUS").expect("FUZZ_CORPUS"));
+    std::fs::create_dir_all(&folder).unwrap();
+    for (index, (decoder, bytes)) in SAMPLES.iter().enumerate() {
+        let selector = Decoder::ALL.iter().position(|known| known == decoder).unwrap() as u8;
+        std::fs::write(folder.join(format!("seed-{index}")), [&[selector], &bytes[..]].concat()).unwrap();
+    }
+}

@@ -1,0 +1,85 @@
+//! Data that RedisBloom and redis-cell saved. tests/fixtures/README.md says how each file was made.
+
+use crate::now_ms;
+use crate::support::{Client, Setup, items};
+
+/// Key, items given, `BF.CARD`, layers, false positives among 100,000.
+const SAVED_FILTERS: [(&str, u64, u64, u64, usize); 4] = [
+    ("default", 2000, 1986, 5, 845),
+    ("reserved", 4000, 4000, 1, 11),
+    ("fixed", 900, 898, 1, 594),
+    ("empty", 0, 0, 1, 0),
+];
+
+fn assert_saved_filters(client: &mut Client) {
+    let absent = items("absent", 0..100_000);
+    for (key, given, count, layers, false_positives) in SAVED_FILTERS {
+        client.check(&format!("TYPE {key}"), "MBbloom--");
+        client.check(&format!("BF.CARD {key}"), &count.to_string());
+        client.check(&format!("BF.INFO {key} FILTERS"), &layers.to_string());
+        assert_eq!(client.hits(key, &items("item", 0..given.max(1))), given as usize);
+        assert_eq!(client.hits(key, &absent), false_positives);
+    }
+}
+
+#[test]
+fn their_rdb_loads_and_we_would_have_made_the_same_bytes() {
+    let server = Setup::new().fixture("redisbloom-2.2.5.rdb", "dump.rdb").start();
+    let mut client = server.client();
+    assert_saved_filters(&mut client);
+    client.check("PF.COUNT hll-sparse", "299");
+    client.check("PF.COUNT hll-dense", "50071");
+
+    client.get_with::<u64>("BF.BULKADD ours LAYOUT CLASSIC LINES", items("item", 0..2000).join("\n"));
+    let payload: Vec<u8> = client.get("DUMP ours");
+    // A payload is a type byte, the value as an RDB holds it, and ten bytes of version and checksum.
+    let value = &payload[1..payload.len() - 10];
+    let saved = std::fs::read(server.setup.path("dump.rdb")).unwrap();
+    assert!(saved.windows(value.len()).any(|window| window == value));
+}
+
+#[test]
+fn their_aof_loads_and_our_dumps_are_theirs() {
+    let server = Setup::new().config("appendonly yes").fixture("redisbloom-8.aof", "appendonly.aof").start();
+    let mut client = server.client();
+    assert_saved_filters(&mut client);
+    let saved = include_bytes!("../fixtures/redisbloom-8.aof");
+    for (iterator, data) in client.scan_dump("fixed") {
+        let arguments = [format!("{iterator}\r\n${}\r\n", data.len()).as_bytes(), &data].concat();
+        assert!(saved.windows(arguments.len()).any(|window| window == arguments));
+    }
+    // Calls that RedisBloom accepted, and that a client of ours could not make.
+    client.check("BF.DEBUG sloppy", "size:2 bytes:40 bits:320 hashes:5 hashwidth:64 capacity:50 size:2 ratio:0.05");
+    client.check("BF.INFO sloppy EXPANSION", "36");
+    client.check("BF.INFO mistyped EXPANSION", "2");
+    client.check("BF.MEXISTS tiny a b", "1 0");
+    client.check("BF.INFO ex EXPANSION", "3");
+    client.check("TTL ex", "-1");
+}
+
+#[test]
+fn a_filter_with_the_32_bit_hash_is_refused_with_the_cause() {
+    let (_server, mut client) = crate::start();
+    client.setup("BF.RESERVE k 0.01 100 LAYOUT CLASSIC");
+    let mut header = client.scan_dump("k").remove(0).1;
+    header[12] &= !4;
+    client.refuses_with("BF.LOADCHUNK old 1", header, "32-bit hash");
+}
+
+#[test]
+fn a_redis_cell_key_keeps_its_allowance() {
+    let (_server, mut client) = crate::start();
+    let full_at = now_ms() + 4 * 3_600_000;
+    client.setup(&format!(
+        "SET k {full_at}000000 PXAT {}\nSET other {full_at}000000 PXAT {}",
+        full_at + 900,
+        full_at + 5000
+    ));
+    client.check("CL.PEEK k 9 1 3600", "0 10 5 -1 18000");
+    client.refuses("CL.REFUND k 1", "call CL.THROTTLE on it first");
+    client.check("CL.THROTTLE k 9 1 3600", "0 10 5 -1 18000");
+    client.check("TYPE k", "sluice-cl");
+    client.refuses("CL.THROTTLE other 9 1 3600", "WRONGTYPE");
+    client.setup("PERSIST other");
+    client.refuses("CL.THROTTLE other 9 1 3600", "WRONGTYPE");
+}

@@ -1,0 +1,64 @@
+//! Load arguments and `CONFIG`.
+
+use crate::support::{Server, Setup};
+
+#[test]
+fn load_arguments_set_the_defaults() {
+    for arguments in ["ERROR_RATE 0.001 initial_size 5000", "bf-error-rate 0.001 bf-initial-size 5000"] {
+        let server = Setup::without_modules().sluice(&format!("{arguments} bf-layout classic simd baseline")).start();
+        let mut client = server.client();
+        client.setup("BF.ADD k a\nBF.RESERVE blocked 0.01 10 LAYOUT BLOCKED\nBF.RESERVE feed 0.01 10 WINDOW 5");
+        assert!(client.run("BF.DEBUG k").ends_with("capacity:5000 size:1 ratio:0.0005"));
+        assert_eq!(
+            ["k", "blocked", "feed"].map(|key| client.run_with("TYPE", key)),
+            ["MBbloom--", "sluice-bf", "sluice-bf"]
+        );
+        assert_ne!(client.info_text("sluice_simd"), "avx512");
+    }
+}
+
+#[test]
+fn a_bad_load_argument_fails_the_load_and_is_named() {
+    for (arguments, cause) in [
+        ("CF_MAX_EXPANSIONS 8", "unknown load argument 'CF_MAX_EXPANSIONS'"),
+        ("ERROR_RATE 2", "load argument 'ERROR_RATE': error rate must be"),
+        ("bloom", "load argument 'bloom' needs a value"),
+    ] {
+        let log = Setup::without_modules().sluice(arguments).try_start().err().unwrap();
+        assert!(log.contains(cause), "{log}");
+    }
+}
+
+#[test]
+fn bloom_no_leaves_out_the_filters() {
+    let server = Setup::without_modules().sluice("bloom no").start();
+    let mut client = server.client();
+    client.refuses("BF.ADD k a", "unknown command");
+    client.setup("CL.THROTTLE g 1 1 1\nPF.ADD h a\nBM.ADD m 0.1 10 a");
+}
+
+#[test]
+fn config_gets_sets_and_rewrites_where_the_server_can() {
+    let prefixes: &[&str] = match () {
+        () if Server::at_least(8, 0) => &["sluice.", ""],
+        () if Server::at_least(7, 0) => &["sluice."],
+        () => return Server::start().client().check("CONFIG GET sluice.*", ""),
+    };
+    for prefix in prefixes {
+        let server = Setup::without_modules()
+            .sluice("ERROR_RATE 0.001")
+            .config(&format!("{prefix}bf-expansion-factor 4"))
+            .start();
+        let mut client = server.client();
+        client.check(&format!("CONFIG GET {prefix}bf-error-rate"), &format!("{prefix}bf-error-rate 0.001"));
+        client.refuses(&format!("CONFIG SET {prefix}bf-initial-size 0"), "capacity must be");
+        client.setup(&format!("CONFIG SET {prefix}bf-initial-size 777 {prefix}bf-error-rate 0.01 {prefix}bf-layout classic\nCONFIG REWRITE"));
+
+        let server = server.stop().launch().unwrap();
+        let mut client = server.client();
+        client.setup("BF.ADD k a");
+        assert!(client.run("BF.DEBUG k").ends_with("capacity:777 size:1 ratio:0.005"));
+        client.check("BF.INFO k EXPANSION", "4");
+        client.check("TYPE k", "MBbloom--");
+    }
+}

@@ -1,0 +1,28 @@
+//! A real server on a free loopback port, and a client for it. The benchmark uses them too.
+#![allow(dead_code, reason = "each program uses its own part")]
+
+mod client;
+pub mod cluster;
+mod server;
+
+#[allow(unused_imports, reason = "each program uses its own part")]
+pub use client::{Client, command, render};
+#[allow(unused_imports, reason = "each program uses its own part")]
+pub use server::{Server, Setup, built, named_library};
+
+use std::time::{Duration, Instant};
+
+/// Polls until `done`, and fails after a minute.
+#[track_caller]
+pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !done() {
+        assert!(start.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// `prefix-0`, `prefix-1` and so on.
+pub fn items(prefix: &str, numbers: std::ops::Range<u64>) -> Vec<String> {
+    numbers.map(|number| format!("{prefix}-{number}")).collect()
+}

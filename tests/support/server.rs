@@ -1,0 +1,216 @@
+use super::{Client, wait_until};
+use std::ffi::OsString;
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::{env, fs};
+use tempfile::TempDir;
+
+/// A file that Cargo built in the same profile as this program.
+pub fn built(path: &str) -> PathBuf {
+    env::current_exe().unwrap().ancestors().nth(2).unwrap().join(path)
+}
+
+/// The library that an environment variable names, if it does.
+pub fn named_library(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|path| !path.is_empty()).map(|path| fs::canonicalize(path).expect(variable))
+}
+
+fn binary() -> OsString {
+    env::var_os("REDIS_SERVER").filter(|path| !path.is_empty()).unwrap_or("redis-server".into())
+}
+
+/// Valkey 8 and later count as Redis 7.2, from which they descend.
+fn version() -> (u32, u32) {
+    static VERSION: OnceLock<(u32, u32)> = OnceLock::new();
+    *VERSION.get_or_init(|| {
+        let output = Command::new(binary()).arg("--version").output();
+        let text = String::from_utf8(output.expect("no server: run `make test`, or set REDIS_SERVER").stdout).unwrap();
+        let mut numbers = text.split_once("v=").unwrap().1.split('.').map(|number| number.parse().unwrap());
+        if text.starts_with("Valkey") { (7, 2) } else { (numbers.next().unwrap(), numbers.next().unwrap()) }
+    })
+}
+
+/// Below the ephemeral range, and with the cluster bus's port, 10,000 higher, free too.
+fn free_port() -> u16 {
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    let next = || (11_000 + (std::process::id() * 613 + TAKEN.fetch_add(1, Ordering::Relaxed)) % 9000) as u16;
+    let is_free = |port: u16| TcpListener::bind(("127.0.0.1", port)).is_ok();
+    std::iter::repeat_with(next).find(|&port| is_free(port) && is_free(port + 10_000)).unwrap()
+}
+
+/// How to start a server: a directory, lines of configuration and modules.
+pub struct Setup {
+    dir: TempDir,
+    port: u16,
+    config: Vec<String>,
+    /// Each module's path and arguments.
+    modules: Vec<String>,
+    wrapper: Vec<OsString>,
+}
+
+impl Setup {
+    pub fn without_modules() -> Self {
+        Self { dir: TempDir::new().unwrap(), port: free_port(), config: vec![], modules: vec![], wrapper: vec![] }
+    }
+
+    pub fn new() -> Self {
+        Self::without_modules().sluice("")
+    }
+
+    pub fn sluice(self, arguments: &str) -> Self {
+        self.module(&named_library("SLUICE_SO").unwrap_or_else(|| built("deps/libsluice.so")), arguments)
+    }
+
+    pub fn module(mut self, path: &Path, arguments: &str) -> Self {
+        self.modules.push(format!("\"{}\" {arguments}", path.display()));
+        self
+    }
+
+    pub fn unload_modules(mut self) -> Self {
+        self.modules.clear();
+        self
+    }
+
+    pub fn config(mut self, lines: &str) -> Self {
+        self.config.push(lines.into());
+        self
+    }
+
+    /// Copies a file of tests/fixtures into the server's directory.
+    pub fn fixture(self, name: &str, as_name: &str) -> Self {
+        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+        fs::copy(fixtures.join(name), self.path(as_name)).unwrap();
+        self
+    }
+
+    /// Runs the server under another program, such as valgrind.
+    pub fn under(mut self, program: &[&str]) -> Self {
+        self.wrapper = program.iter().map(Into::into).collect();
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.path("log")).unwrap_or_default()).into()
+    }
+
+    #[track_caller]
+    pub fn start(self) -> Server {
+        self.try_start().unwrap_or_else(|log| panic!("the server did not start:\n{log}"))
+    }
+
+    /// Fails with the log if the server exits.
+    pub fn try_start(self) -> Result<Server, String> {
+        let mut lines =
+            vec![format!("bind 127.0.0.1\nport {}\nlogfile log\nsave \"\"\nrepl-diskless-sync-delay 0", self.port)];
+        if version() >= (7, 0) {
+            lines.push("enable-debug-command local".into());
+        }
+        lines.extend(self.modules.iter().map(|module| format!("loadmodule {module}")));
+        lines.extend(self.config.iter().cloned());
+        fs::write(self.path("redis.conf"), lines.join("\n") + "\n").unwrap();
+        self.launch()
+    }
+
+    /// Starts from the configuration file as it is.
+    pub fn launch(self) -> Result<Server, String> {
+        let mut words = self.wrapper.iter().cloned().chain([binary(), self.path("redis.conf").into()]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words).current_dir(self.dir.path()).stdin(Stdio::null()).stdout(Stdio::null());
+        let mut process = Process(command.spawn().unwrap());
+        let mut exited = false;
+        wait_until("the server is up", || {
+            exited = process.0.try_wait().unwrap().is_some();
+            exited || Client::try_connect(self.port, 2).is_some_and(|mut client| client.run("PING") == "PONG")
+        });
+        if exited { Err(self.log()) } else { Ok(Server { process, setup: self }) }
+    }
+}
+
+struct Process(Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // It may have exited already.
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+/// Killed when dropped.
+pub struct Server {
+    process: Process,
+    pub setup: Setup,
+}
+
+impl Server {
+    pub fn start() -> Self {
+        Setup::new().start()
+    }
+
+    pub fn at_least(major: u32, minor: u32) -> bool {
+        version() >= (major, minor)
+    }
+
+    pub fn port(&self) -> u16 {
+        self.setup.port
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.0.id()
+    }
+
+    pub fn url(&self) -> String {
+        format!("redis://127.0.0.1:{}", self.port())
+    }
+
+    pub fn client(&self) -> Client {
+        self.client_speaking(2)
+    }
+
+    pub fn client_speaking(&self, protocol: u8) -> Client {
+        Client::try_connect(self.port(), protocol)
+            .unwrap_or_else(|| panic!("the server is gone:\n{}", self.setup.log()))
+    }
+
+    /// As `kill -9`.
+    pub fn kill(self) -> Setup {
+        self.setup
+    }
+
+    /// Shuts down cleanly, without saving an RDB, and checks the exit status.
+    pub fn stop(mut self) -> Setup {
+        _ = self.client().try_call(&super::command("SHUTDOWN NOSAVE"));
+        assert!(self.process.0.wait().unwrap().success(), "{}", self.setup.log());
+        self.setup
+    }
+
+    /// Saves an RDB and stops.
+    pub fn save_and_stop(self) -> Setup {
+        self.client().check("SAVE", "OK");
+        self.stop()
+    }
+
+    /// Starts `setup` as a replica of this server, and waits for its first sync.
+    pub fn replica(&self, setup: Setup) -> Self {
+        let replica = setup.start();
+        replica.client().check(&format!("REPLICAOF 127.0.0.1 {}", self.port()), "OK");
+        self.sync(&replica);
+        replica
+    }
+
+    /// Waits until `replica` has applied all that this server has written.
+    pub fn sync(&self, replica: &Self) {
+        let (mut primary, mut replica) = (self.client(), replica.client());
+        wait_until("the replica has caught up", || {
+            let written = primary.info("master_repl_offset");
+            replica.info_text("master_link_status") == "up" && replica.info("master_repl_offset") >= written
+        });
+    }
+}
