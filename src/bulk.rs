@@ -1,10 +1,13 @@
 //! The one reader of bulk data: items of a fixed width, or lines.
 
+use crate::simd;
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use std::num::NonZeroUsize;
 
 pub const MAX_BYTES: usize = 64 << 20;
 pub const MAX_ITEMS: usize = 10_000_000;
 
+const BLOCK: usize = 64;
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Debug, Clone, Copy)]
@@ -75,14 +78,22 @@ impl<'a> Bulk<'a> {
 
     /// Each item with its place.
     pub fn items(&self) -> Items<'a> {
-        Items { rest: &self.data[self.start..], framing: self.framing, place: 0 }
+        Items {
+            data: self.data,
+            framing: self.framing,
+            at: self.start,
+            place: 0,
+            places: self.places,
+            scanned: 0,
+            line_ends: 0,
+        }
     }
 
     /// The part of the data that holds the first `count` items.
     pub fn prefix(&self, count: usize) -> &'a [u8] {
         let mut items = self.items();
         items.by_ref().take(count).for_each(drop);
-        &self.data[..self.data.len() - items.rest.len()]
+        &self.data[..items.at.min(self.data.len())]
     }
 }
 
@@ -102,9 +113,41 @@ fn count_lines(text: &[u8]) -> Result<usize, BulkError> {
 }
 
 pub struct Items<'a> {
-    rest: &'a [u8],
+    data: &'a [u8],
     framing: Framing,
+    /// Where the next place starts.
+    at: usize,
     place: usize,
+    places: usize,
+    /// How far the search for line ends has got, and a bit for each that is left in its last block.
+    scanned: usize,
+    line_ends: u64,
+}
+
+impl Items<'_> {
+    /// Lines are short, so one search for each would cost more than all the rest of an add.
+    #[inline(always)]
+    fn next_line_end(&mut self) -> usize {
+        while self.line_ends == 0 {
+            let Some(rest) = self.data.get(self.scanned..) else {
+                return self.data.len();
+            };
+            self.line_ends = line_ends(simd::level(), rest);
+            self.scanned += BLOCK;
+        }
+        let end = self.scanned - BLOCK + self.line_ends.trailing_zeros() as usize;
+        self.line_ends &= self.line_ends - 1;
+        end
+    }
+}
+
+/// A bit for each LF among the first [`BLOCK`] bytes.
+#[inline(never)]
+fn line_ends(level: Level, bytes: &[u8]) -> u64 {
+    match bytes.first_chunk::<BLOCK>() {
+        Some(block) => dispatch!(level, simd => u8x64::from_slice(simd, block).simd_eq(b'\n').to_bitmask()),
+        None => bytes.iter().rfold(0, |ends, &byte| ends << 1 | u64::from(byte == b'\n')),
+    }
 }
 
 impl<'a> Iterator for Items<'a> {
@@ -112,22 +155,29 @@ impl<'a> Iterator for Items<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        while !self.rest.is_empty() {
+        while self.at < self.data.len() {
+            let start = self.at;
+            self.place += 1;
             let item = match self.framing {
-                Framing::Width(width) => self.rest.split_off(..width.get())?,
+                Framing::Width(width) => {
+                    self.at += width.get();
+                    &self.data[start..self.at]
+                }
                 Framing::Lines => {
-                    let end = memchr::memchr(b'\n', self.rest).unwrap_or(self.rest.len());
-                    let line = self.rest.split_off(..end)?;
-                    self.rest.split_off_first();
+                    let line = &self.data[start..self.next_line_end()];
+                    self.at += line.len() + 1;
                     line.strip_suffix(b"\r").unwrap_or(line)
                 }
             };
-            self.place += 1;
             if !item.is_empty() {
                 return Some((self.place - 1, item));
             }
         }
         None
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (0, Some(self.places - self.place))
     }
 }
 
@@ -156,6 +206,21 @@ mod tests {
         assert_eq!(lines(b"\na\r\n\r\nb\n\n"), (5, vec![(1, &b"a"[..]), (3, b"b")]));
         assert_eq!(lines(b""), (0, vec![]));
         assert_eq!(lines(UTF8_MARK), (0, vec![]));
+    }
+
+    #[test]
+    fn lines_of_any_length_split_as_plain_code_splits_them() {
+        let mut random = fastrand::Rng::with_seed(6);
+        for len in 1..400 {
+            let data: Vec<u8> =
+                (0..len).map(|_| if random.usize(..2 + len % 90) == 0 { b'\n' } else { b'x' }).collect();
+            let expected = data.split(|&byte| byte == b'\n').enumerate().filter(|(_, line)| !line.is_empty());
+            assert_eq!(lines(&data).1, expected.collect::<Vec<_>>());
+            let plain = (0..len.min(BLOCK)).filter(|&at| data[at] == b'\n').map(|at| 1 << at).sum();
+            simd::available()
+                .into_iter()
+                .for_each(|(name, level)| assert_eq!(line_ends(level, &data), plain, "{name}"));
+        }
     }
 
     #[test]

@@ -33,12 +33,19 @@ pub fn require(valid: bool, field: &'static str) -> Result<(), DecodeError> {
 }
 
 /// Short records stay on the stack: one is built for each allowed request.
-pub type Encoded = SmallVec<[u8; 128]>;
+pub type Encoded = SmallVec<[u8; SHORT_RECORD_BYTES]>;
+const SHORT_RECORD_BYTES: usize = 128;
 
 /// A version byte, then `value` with variable-length integers.
+#[inline]
 pub fn encode(value: &impl Serialize) -> Encoded {
-    let mut out = Encoded::new();
-    out.push(FORMAT_VERSION);
+    let mut short = [0; SHORT_RECORD_BYTES];
+    short[0] = FORMAT_VERSION;
+    // Several times as fast as appending field by field, which only a long record needs.
+    if let Ok(len) = bincode::serde::encode_into_slice(value, &mut short[1..], config::standard()) {
+        return Encoded::from_buf_and_len(short, 1 + len);
+    }
+    let mut out = Encoded::from_slice(&[FORMAT_VERSION]);
     append(value, &mut out, config::standard());
     out
 }

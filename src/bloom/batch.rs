@@ -1,11 +1,9 @@
 //! The one loop behind every add and look-up, from a single item to ten million.
 
 use super::chain::Chain;
-use super::layout::{Hash, Layer, LayerHeader, Layout, Probe, Refusal, Stamp, newest_generation};
+use super::group::{Group, Members};
+use super::layout::{LayerHeader, Layout, Probe, Refusal, Stamp, newest_generation};
 use crate::memory::MemoryRule;
-
-/// How many items are hashed, and their memory fetched, ahead of the one being probed.
-const LOOKAHEAD: usize = 16;
 
 /// The most that one call may cost, in [`Probe::work`]. It admits ten million items on a default
 /// filter that has grown to hold them.
@@ -31,49 +29,6 @@ pub struct Added<G> {
     pub stopped: Option<Refusal>,
 }
 
-/// Yields each item's place and hash, while running [`LOOKAHEAD`] items ahead.
-struct Pipeline<I> {
-    items: std::iter::Fuse<I>,
-    ring: [(usize, Hash); LOOKAHEAD],
-    hashed: usize,
-    taken: usize,
-}
-
-impl<'a, I: Iterator<Item = (usize, &'a [u8])>> Pipeline<I> {
-    #[inline(always)]
-    fn new(items: I) -> Self {
-        Self { items: items.fuse(), ring: Default::default(), hashed: 0, taken: 0 }
-    }
-
-    #[inline(always)]
-    fn next<L: Layout>(&mut self, layers: &[Layer<L>]) -> Option<(usize, Hash)> {
-        while self.hashed < self.taken + LOOKAHEAD
-            && let Some((place, item)) = self.items.next()
-        {
-            let hash = L::Probe::hash(item);
-            layers.iter().for_each(|layer| layer.probe.prefetch(&layer.bits, hash));
-            self.ring[self.hashed % LOOKAHEAD] = (place, hash);
-            self.hashed += 1;
-        }
-        (self.taken < self.hashed).then(|| {
-            self.taken += 1;
-            self.ring[(self.taken - 1) % LOOKAHEAD]
-        })
-    }
-}
-
-#[inline(always)]
-fn any_contains<L: Layout>(layers: &[Layer<L>], hash: Hash) -> bool {
-    layers.iter().rev().any(|layer| layer.contains(hash))
-}
-
-/// Notes that the newest of `layers` to hold the item is no longer its home.
-#[inline(always)]
-fn renew<L: Layout>(layers: &mut [Layer<L>], hash: Hash) -> bool {
-    let found = layers.iter_mut().rev().find(|layer| layer.contains(hash));
-    found.map(|layer| layer.stamp.set_renewed(layer.stamp.renewed().saturating_add(1))).is_some()
-}
-
 impl<L: Layout> Chain<L> {
     #[inline]
     pub fn check_work(&self, limits: Limits) -> Result<(), Refusal> {
@@ -92,14 +47,17 @@ impl<L: Layout> Chain<L> {
     #[inline]
     pub fn look_up<'a>(
         &self,
-        items: impl Iterator<Item = (usize, &'a [u8])>,
+        mut items: impl Iterator<Item = (usize, &'a [u8])>,
         clock: impl FnOnce() -> u64,
         mut report: impl FnMut(usize, bool),
     ) {
         let layers = self.live_layers(clock);
-        let mut pipeline = Pipeline::new(items);
-        while let Some((place, hash)) = pipeline.next(layers) {
-            report(place, any_contains(layers, hash));
+        let mut group = Group::default();
+        while let members @ 1.. = group.refill::<L::Probe>(&mut items) {
+            let found = group.find_in_any(layers, members);
+            for (index, &place) in group.places.iter().enumerate() {
+                report(place, found >> index & 1 != 0);
+            }
         }
     }
 
@@ -108,50 +66,58 @@ impl<L: Layout> Chain<L> {
     #[inline]
     pub fn add<'a>(
         &mut self,
-        items: impl Iterator<Item = (usize, &'a [u8])>,
+        mut items: impl Iterator<Item = (usize, &'a [u8])>,
         clock: impl FnOnce() -> u64,
         limits: Limits,
-        report: impl FnMut(bool),
+        mut report: impl FnMut(bool),
     ) -> Added<LayerHeader<L>> {
         let mut added = Added { applied: 0, changed: false, grown: Vec::new(), stopped: None };
         let epoch = self.layout.epoch(clock);
-        added.stopped = self.add_until_refused(items, epoch, limits, report, &mut added).err();
+        if epoch > self.newest_epoch() {
+            self.append_layer(epoch, limits, &mut added);
+        }
+        let mut group = Group::default();
+        while added.stopped.is_none()
+            && let members @ 1.. = group.refill::<L::Probe>(&mut items)
+        {
+            let (new, refused) = self.add_group(&group, members, limits, &mut added);
+            let applied = group.places.len().min(refused.trailing_zeros() as usize);
+            added.applied += applied;
+            for index in 0..applied {
+                report(new >> index & 1 != 0);
+            }
+        }
         added
     }
 
-    #[inline(always)]
-    fn add_until_refused<'a>(
+    /// Returns the members that were new, and those for which there was no room.
+    fn add_group(
         &mut self,
-        items: impl Iterator<Item = (usize, &'a [u8])>,
-        epoch: u64,
+        group: &Group,
+        members: Members,
         limits: Limits,
-        mut report: impl FnMut(bool),
         added: &mut Added<LayerHeader<L>>,
-    ) -> Result<(), Refusal> {
-        if epoch > self.newest_epoch() {
-            self.append_layer(epoch, limits, added)?;
-        }
+    ) -> (Members, Members) {
         let current = newest_generation(&self.layers);
         let mut target = self.first_open_layer(current);
-        let mut pipeline = Pipeline::new(items);
-        while let Some((_, hash)) = pipeline.next(&self.layers) {
-            let mut is_new = false;
-            if !any_contains(&self.layers[current..target], hash) {
-                if target == self.layers.len() {
-                    self.append_layer(epoch, limits, added)?;
-                }
-                let layer = &mut self.layers[target];
-                if layer.probe.insert(&mut layer.bits, hash) {
-                    layer.items += 1;
-                    target += usize::from(layer.is_full());
-                    added.changed = true;
-                    is_new = !renew(&mut self.layers[..current], hash);
-                }
+        let mut pending = members & !group.find_in_any(&self.layers[current..target], members);
+        let mut new = 0;
+        while pending != 0 && (target < self.layers.len() || self.append_layer(self.newest_epoch(), limits, added)) {
+            let layer = &mut self.layers[target];
+            new |= group.insert(layer, &mut pending);
+            if pending != 0 {
+                pending &= !group.find(layer, pending);
+                target += 1;
             }
-            added.applied += 1;
-            report(is_new);
         }
-        Ok(())
+        added.changed |= new != 0;
+        // An item that an older generation holds was renewed, and no longer counts there.
+        for layer in self.layers[..current].iter_mut().rev() {
+            let renewed = group.find(layer, new);
+            layer.stamp.set_renewed(layer.stamp.renewed().saturating_add(renewed.count_ones().into()));
+            new &= !renewed;
+        }
+        (new, pending)
     }
 
     /// The layer that takes the next item. It need not be the last: a replica is sent the layers
@@ -162,12 +128,14 @@ impl<L: Layout> Chain<L> {
         last_used.map_or(from, |used| from + used + usize::from(self.layers[from + used].is_full()))
     }
 
+    /// Notes the layer in `added`, or else why there is none. Returns whether there is.
     #[cold]
-    fn append_layer(&mut self, epoch: u64, limits: Limits, added: &mut Added<LayerHeader<L>>) -> Result<(), Refusal> {
-        self.check_work(limits)?;
-        let header = self.layout.next_layer(&self.layers, epoch)?;
-        self.grow(&header, limits.memory)?;
-        added.grown.push(header);
-        Ok(())
+    fn append_layer(&mut self, epoch: u64, limits: Limits, added: &mut Added<LayerHeader<L>>) -> bool {
+        let header = self.check_work(limits).and_then(|()| self.layout.next_layer(&self.layers, epoch));
+        match header.and_then(|header| self.grow(&header, limits.memory).map(|()| header)) {
+            Ok(header) => added.grown.push(header),
+            Err(refusal) => added.stopped = Some(refusal),
+        }
+        added.stopped.is_none()
     }
 }

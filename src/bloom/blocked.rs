@@ -11,7 +11,8 @@ const DELIBERATE_CAPACITY: u64 = 10_000;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Blocked {
-    pub error: f64,
+    /// Seven digits are plenty, and they keep a small filter in a smaller size class.
+    pub error: f32,
     pub growth: Growth,
 }
 
@@ -27,13 +28,18 @@ impl Blocked {
         LayerHeader::empty(capacity, sizing::geometry(capacity, self.share(capacity, 0)), ())
     }
 
+    /// The rate as the client wrote it: 0.01, where a plain conversion gives 0.009999999776.
+    pub fn requested_error(&self) -> f64 {
+        self.error.to_string().parse().unwrap_or(self.error.into())
+    }
+
     fn share(&self, first_capacity: u64, index: usize) -> f64 {
         let first = match self.growth {
-            Growth::Fixed => return self.error,
+            Growth::Fixed => return self.error.into(),
             Growth::Factor(_) if first_capacity >= DELIBERATE_CAPACITY => 0.8,
             Growth::Factor(_) => 0.5,
         };
-        self.error * index.checked_sub(1).map_or(first, |later| (1.0 - first) * series(later))
+        f64::from(self.error) * index.checked_sub(1).map_or(first, |later| (1.0 - first) * series(later))
     }
 }
 
@@ -42,7 +48,7 @@ impl Layout for Blocked {
     type Stamp = ();
 
     fn validate(&self) -> Result<(), DecodeError> {
-        require((MIN_ERROR..=MAX_ERROR).contains(&self.error), "error rate")?;
+        require((MIN_ERROR as f32..=MAX_ERROR as f32).contains(&self.error), "error rate")?;
         require(matches!(self.growth, Growth::Fixed | Growth::Factor(1..=MAX_EXPANSION)), "expansion")
     }
 
@@ -52,7 +58,7 @@ impl Layout for Blocked {
     }
 
     fn error(&self, _layers: &[Layer<Self>]) -> f64 {
-        self.error
+        self.requested_error()
     }
 
     fn layer_error(&self, layers: &[Layer<Self>], index: usize) -> f64 {

@@ -2,15 +2,14 @@
 
 use super::layout::{Layer, LayerHeader, Layout, MAX_FILTER_BYTES, MAX_LAYERS, Refusal, Stamp};
 use crate::codec::{DecodeError, require};
-use crate::memory::{Demand, Footprint, Limit, MemoryRule, OutOfMemory, Relocator, size_class};
+use crate::memory::{Demand, Footprint, Limit, MemoryRule, OneOrMany, OutOfMemory, Relocator};
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
 /// Layers oldest first; there is always one.
 pub struct Chain<L: Layout> {
     pub layout: L,
     /// The first layer is inline, because most filters are small and never grow.
-    pub layers: SmallVec<[Layer<L>; 1]>,
+    pub layers: OneOrMany<Layer<L>>,
 }
 
 /// A chain without its bits.
@@ -45,11 +44,8 @@ impl<L: Layout> ChainHeader<L> {
     pub fn allocate(&self, rule: MemoryRule) -> Result<Chain<L>, OutOfMemory> {
         let bytes = self.layers.iter().map(|layer| layer.bytes).fold(0, u64::saturating_add);
         check_memory(Demand::new_value(bytes), rule)?;
-        let mut layers = SmallVec::with_capacity(self.layers.len());
-        for layer in &self.layers {
-            layers.push(layer.allocate()?);
-        }
-        Ok(Chain { layout: self.layout.clone(), layers })
+        let layers = self.layers.iter().map(LayerHeader::allocate).collect::<Result<Vec<_>, _>>()?;
+        Ok(Chain { layout: self.layout.clone(), layers: layers.into() })
     }
 }
 
@@ -57,7 +53,7 @@ impl<L: Layout> Chain<L> {
     /// Asks `rule` for as much as the filter takes once all its generations are there.
     pub fn create(layout: L, first: &LayerHeader<L>, rule: MemoryRule) -> Result<Self, OutOfMemory> {
         check_memory(Demand::new_value(first.bytes.saturating_mul(L::GENERATIONS)), rule)?;
-        Ok(Self { layout, layers: SmallVec::from_buf([first.allocate()?]) })
+        Ok(Self { layout, layers: OneOrMany::One(first.allocate()?) })
     }
 
     pub fn take(&mut self) -> Self {
@@ -97,10 +93,10 @@ impl<L: Layout> Chain<L> {
         };
         check_memory(demand, rule)?;
         let layer = header.allocate()?;
-        self.layers.drain(..expired);
-        self.layers.reserve_exact(1);
-        self.layers.push(layer);
-        self.layers.shrink_to_fit();
+        self.layers.edit(|layers| {
+            layers.drain(..expired);
+            layers.push(layer);
+        });
         Ok(())
     }
 }
@@ -112,16 +108,10 @@ pub fn bytes_of<L: Layout>(layers: &[Layer<L>]) -> u64 {
 impl<L: Layout> Footprint for Chain<L> {
     #[inline]
     fn heap_bytes(&self) -> usize {
-        let spilled = if self.layers.spilled() { self.layers.capacity() * size_of::<Layer<L>>() } else { 0 };
-        size_class(spilled) + self.layers.iter().map(|layer| layer.bits.heap_bytes()).sum::<usize>()
+        self.layers.heap_bytes()
     }
 
     fn relocate(&mut self, relocator: &mut Relocator) {
-        if self.layers.spilled() {
-            let mut layers = std::mem::take(&mut self.layers).into_vec();
-            relocator.vec(&mut layers);
-            self.layers = layers.into();
-        }
-        self.layers.iter_mut().for_each(|layer| layer.bits.relocate(relocator));
+        self.layers.relocate(relocator);
     }
 }

@@ -120,18 +120,17 @@ impl ClassicProbe {
         if self.log2_bits == 0 { self.bits } else { 1 << self.log2_bits }
     }
 
-    /// The byte and the mask of each of the item's bits.
+    /// The byte and the mask of one of the item's bits.
     #[inline(always)]
-    fn positions(&self, (first, step): Hash) -> impl Iterator<Item = (usize, u8)> {
-        let modulus = self.modulus();
-        (0..u64::from(self.hashes)).map(move |i| {
-            let position = first.wrapping_add(i.wrapping_mul(step)) % modulus;
-            ((position / 8) as usize, 1 << (position % 8))
-        })
+    fn position(&self, (first, stride): Hash, step: u32) -> (usize, u8) {
+        let position = first.wrapping_add(stride.wrapping_mul(step.into())) % self.modulus();
+        ((position / 8) as usize, 1 << (position % 8))
     }
 }
 
 impl Probe for ClassicProbe {
+    const MIN_PREFETCH_BYTES: usize = 2 << 20;
+
     #[inline(always)]
     fn hash(item: &[u8]) -> Hash {
         let first = hash64a(item, 0xc6a4_a793_5bd1_e995);
@@ -153,28 +152,31 @@ impl Probe for ClassicProbe {
     }
 
     #[inline(always)]
-    fn prefetch(&self, bits: &Buffer, hash: Hash) {
-        const MIN_PREFETCH_BYTES: usize = 2 << 20;
-        let bytes = bits.run(0);
-        if bytes.len() >= MIN_PREFETCH_BYTES {
-            self.positions(hash).for_each(|(byte, _)| memory::prefetch(&bytes[byte]));
-        }
+    fn steps(&self) -> u32 {
+        self.hashes
     }
 
     #[inline(always)]
-    fn contains(&self, bits: &Buffer, hash: Hash) -> bool {
-        let bytes = bits.run(0);
-        self.positions(hash).all(|(byte, mask)| bytes[byte] & mask != 0)
+    fn prefetch(&self, bits: &Buffer, hash: Hash, step: u32) {
+        memory::prefetch(&bits.run(0)[self.position(hash, step).0]);
+    }
+
+    #[inline(always)]
+    fn test(&self, bits: &Buffer, hash: Hash, step: u32) -> bool {
+        let (byte, mask) = self.position(hash, step);
+        bits.run(0)[byte] & mask != 0
     }
 
     #[inline(always)]
     fn insert(&self, bits: &mut Buffer, hash: Hash) -> bool {
         // A needless store would unshare the page from a child that is saving it.
-        if self.contains(bits, hash) {
+        let Some(first_clear) = (0..self.hashes).find(|&step| !self.test(bits, hash, step)) else {
             return false;
-        }
+        };
         let bytes = bits.run_mut(0);
-        self.positions(hash).for_each(|(byte, mask)| bytes[byte] |= mask);
+        for (byte, mask) in (first_clear..self.hashes).map(|step| self.position(hash, step)) {
+            bytes[byte] |= mask;
+        }
         true
     }
 

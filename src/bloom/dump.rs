@@ -112,12 +112,11 @@ impl Filter {
 
     /// The chunk after that of `iterator`, or `None` at the end. Iterator 0 gives the header.
     pub fn scan(&self, iterator: u64) -> Result<Option<Chunk<'_>>, DumpError> {
+        if iterator == 0 {
+            return Ok(Some(self.header_chunk()));
+        }
         let mark = self.mark();
-        let start = match iterator {
-            0 => return Ok(Some(self.header_chunk())),
-            HEADER_ITERATOR => 0,
-            _ => mark.offset(iterator)?,
-        };
+        let start = if iterator == HEADER_ITERATOR { 0 } else { mark.offset(iterator)? };
         Ok(self.take_chunk(&mut (start..u64::MAX), &mark))
     }
 

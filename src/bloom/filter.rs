@@ -11,7 +11,7 @@ use crate::codec::{self, DecodeError, Encoded, require};
 use crate::memory::{Buffer, Footprint, MemoryRule, OutOfMemory, Relocator};
 use serde::{Deserialize, Serialize};
 
-/// The rarer layouts are boxed, so that a default filter takes 64 bytes beside its bits.
+/// The rarer layouts are boxed, so that a default filter takes 48 bytes beside its bits.
 pub enum Filter {
     Blocked(Chain<Blocked>),
     Windowed(Box<Chain<Windowed>>),
@@ -86,7 +86,8 @@ impl Filter {
     pub fn create(spec: Spec, clock: impl FnOnce() -> u64, rule: MemoryRule) -> Result<Self, Refusal> {
         let Spec { kind, error, capacity, expansion, non_scaling } = spec;
         let scaling = !non_scaling && expansion > 0;
-        let base = Blocked { error, growth: if scaling { Growth::Factor(expansion) } else { Growth::Fixed } };
+        let base =
+            Blocked { error: error as f32, growth: if scaling { Growth::Factor(expansion) } else { Growth::Fixed } };
         Ok(match kind {
             Kind::Blocked => Self::Blocked(Chain::create(base, &base.first_layer(capacity), rule)?),
             Kind::Windowed { seconds } => {
@@ -138,9 +139,7 @@ impl Filter {
 
     pub fn try_clone(&self, rule: MemoryRule) -> Result<Self, OutOfMemory> {
         let mut copy = self.header().allocate(rule)?;
-        for (to, from) in copy.buffers_mut().into_iter().zip(self.buffers()) {
-            from.pieces(0..from.size(), usize::MAX).for_each(|(offset, piece)| to.fill(offset, piece));
-        }
+        copy.buffers_mut().into_iter().zip(self.buffers()).for_each(|(to, from)| to.fill_from(from));
         Ok(copy)
     }
 

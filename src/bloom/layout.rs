@@ -2,7 +2,7 @@
 
 use super::MAX_CAPACITY;
 use crate::codec::{DecodeError, require};
-use crate::memory::{Buffer, OutOfMemory};
+use crate::memory::{Buffer, Footprint, OutOfMemory, Relocator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -55,13 +55,19 @@ pub type Hash = (u64, u64);
 
 /// Where an item's bits lie in one layer.
 pub trait Probe: Record + Copy {
+    /// A smaller layer is in cache after a few items anyway.
+    const MIN_PREFETCH_BYTES: usize;
+
     fn hash(item: &[u8]) -> Hash;
     fn allocate(bytes: usize) -> Result<Buffer, OutOfMemory>;
     /// Checks that every position falls inside `bytes`, and that a probe is of bounded cost.
     fn validate(&self, bytes: u64) -> Result<(), DecodeError>;
 
-    fn prefetch(&self, bits: &Buffer, hash: Hash);
-    fn contains(&self, bits: &Buffer, hash: Hash) -> bool;
+    /// How many cache lines an item has bits in.
+    fn steps(&self) -> u32;
+    fn prefetch(&self, bits: &Buffer, hash: Hash, step: u32);
+    /// Whether the item's bits in one of those lines are all set.
+    fn test(&self, bits: &Buffer, hash: Hash, step: u32) -> bool;
     /// Sets the item's bits, and tells whether any was clear.
     fn insert(&self, bits: &mut Buffer, hash: Hash) -> bool;
 
@@ -178,12 +184,19 @@ impl<L: Layout> Layer<L> {
     }
 
     #[inline(always)]
-    pub fn contains(&self, hash: Hash) -> bool {
-        self.probe.contains(&self.bits, hash)
-    }
-
     pub fn is_full(&self) -> bool {
         self.items >= self.capacity
+    }
+}
+
+impl<L: Layout> Footprint for Layer<L> {
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        self.bits.heap_bytes()
+    }
+
+    fn relocate(&mut self, relocator: &mut Relocator) {
+        self.bits.relocate(relocator);
     }
 }
 

@@ -1,7 +1,7 @@
 //! The union of filters that share their creation parameters, layer by layer.
 
 use super::MAX_CAPACITY;
-use super::chain::{Chain, ChainHeader, bytes_of, check_memory};
+use super::chain::{Chain, bytes_of, check_memory};
 use super::filter::{Change, Filter, Kind};
 use super::kernels::{count_ones, or_into};
 use super::layout::{Layer, Layout, Probe};
@@ -26,19 +26,6 @@ pub enum MergeError {
 }
 
 impl Filter {
-    /// An empty filter with this one's creation parameters.
-    pub fn empty_twin(&self, rule: MemoryRule) -> Result<Self, MergeError> {
-        fn twin<L: Layout>(chain: &Chain<L>, rule: MemoryRule) -> Result<Chain<L>, OutOfMemory> {
-            let layers = vec![chain.layers[0].header().geometry()];
-            ChainHeader { layout: chain.layout.clone(), layers }.allocate(rule)
-        }
-        match self {
-            Self::Blocked(chain) => Ok(Self::Blocked(twin(chain, rule)?)),
-            Self::Classic(chain) => Ok(Self::Classic(twin(chain, rule)?.into())),
-            Self::Windowed(_) => Err(MergeError::Windowed),
-        }
-    }
-
     /// Adds the items of `sources`, or changes nothing. Returns the new counts if a bit was set.
     /// A `forced` merge, one that a primary has already made, is not held to the error rate.
     pub fn merge(&mut self, sources: &[&Self], forced: bool, rule: MemoryRule) -> Result<Option<Change>, MergeError> {
@@ -92,8 +79,7 @@ impl<L: Layout> Chain<L> {
             return Ok(None);
         }
 
-        self.layers.reserve_exact(appended.len());
-        self.layers.extend(appended);
+        self.layers.edit(|layers| layers.extend(appended));
         for (index, layer) in self.layers.iter_mut().enumerate() {
             layer.items = counts[index];
             unite(&mut layer.bits, &layers_at(sources, index).map(|source| &source.bits).collect::<Vec<_>>());
@@ -107,7 +93,7 @@ impl<L: Layout> Chain<L> {
             (self.layout.expansion() == other.layout.expansion(), "expansion"),
             (self.layout.error(&self.layers) == other.layout.error(&other.layers), "error rate"),
             (self.layers[0].capacity == other.layers[0].capacity, "capacity"),
-            (self.layers.iter().zip(&other.layers).all(same_geometry), "the size of a layer"),
+            (self.layers.iter().zip(&*other.layers).all(same_geometry), "the size of a layer"),
         ];
         checks.into_iter().try_for_each(|(same, what)| same.then_some(()).ok_or(MergeError::Mismatch(what)))
     }

@@ -11,6 +11,7 @@ mod chain;
 mod classic;
 mod dump;
 mod filter;
+mod group;
 mod kernels;
 mod layout;
 mod merge;

@@ -8,7 +8,6 @@ use super::stored::Stored;
 use crate::codec::{self, DecodeError, Encoded, Sink, Source, require};
 use crate::memory::{Buffer, Demand, MemoryRule};
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
 #[derive(Serialize, Deserialize)]
 struct PackedChain {
@@ -82,7 +81,7 @@ pub fn save(value: &Stored, sink: &mut dyn Sink) {
     };
     let PackedChain { items, layers, options, expansion } = packed_chain(&chain.header());
     [items, layers.into(), options.into(), expansion.into()].into_iter().for_each(|field| sink.unsigned(field));
-    for layer in &chain.layers {
+    for layer in chain.layers.iter() {
         sink.unsigned(layer.capacity);
         sink.double(layer.probe.error);
         sink.unsigned(layer.probe.hashes.into());
@@ -104,7 +103,7 @@ pub fn load(source: &mut dyn Source, version: i32, rule: MemoryRule) -> Result<F
     let layout = Classic { options, expansion };
     layout.validate()?;
 
-    let mut layers = SmallVec::with_capacity(count);
+    let mut layers = Vec::with_capacity(count);
     let mut total = 0u64;
     for _ in 0..count {
         let capacity = source.unsigned()?;
@@ -125,7 +124,7 @@ pub fn load(source: &mut dyn Source, version: i32, rule: MemoryRule) -> Result<F
         header.validate()?;
         layers.push(header.with_bits(Buffer::Whole(bits)));
     }
-    Ok(Filter::Classic(Chain { layout, layers }.into()))
+    Ok(Filter::Classic(Chain { layout, layers: layers.into() }.into()))
 }
 
 fn narrow<T: TryFrom<u64>>(source: &mut dyn Source, field: &'static str) -> Result<T, DecodeError> {

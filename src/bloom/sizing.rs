@@ -3,6 +3,7 @@
 use super::block::{BLOCK_BITS, BLOCK_BYTES, BlockProbe, MAX_BITS_PER_BLOCK, MAX_BLOCKS_PER_ITEM};
 use std::cell::Cell;
 use std::f64::consts::LN_2;
+use std::num::NonZeroU8;
 
 const TERMS: usize = MAX_BITS_PER_BLOCK as usize + 1;
 
@@ -41,11 +42,11 @@ impl Model {
 
     /// The expected false-positive rate with `items` in `blocks`.
     pub fn error(&self, blocks: u64, items: f64) -> f64 {
-        self.block_error(blocks, items).powi(self.probe.blocks_per_item.into())
+        self.block_error(blocks, items).powi(self.probe.blocks_per_item.get().into())
     }
 
     fn block_error(&self, blocks: u64, items: f64) -> f64 {
-        let writes = items * f64::from(self.probe.blocks_per_item);
+        let writes = items * f64::from(self.probe.blocks_per_item.get());
         let sizes = &self.terms[1..=self.probe.bits_per_block.into()];
         let term = |&(sets, hit): &(f64, f64)| sets * (writes * (-hit / blocks as f64).ln_1p()).exp_m1();
         sizes.iter().map(term).sum::<f64>().clamp(0.0, 1.0)
@@ -56,7 +57,7 @@ impl Model {
     fn bound(&self, blocks: u64, items: f64) -> f64 {
         const ROUNDING: f64 = 1e-14;
         let margin = (1.5 / (blocks as f64).sqrt()).exp();
-        ((self.block_error(blocks, items) + ROUNDING) * margin).powi(self.probe.blocks_per_item.into())
+        ((self.block_error(blocks, items) + ROUNDING) * margin).powi(self.probe.blocks_per_item.get().into())
     }
 
     /// The fewest blocks, from `least` to `most`, that keep `error`.
@@ -109,7 +110,7 @@ fn search(capacity: u64, error: f64) -> (u64, BlockProbe) {
     let fewest = (hashes as u8 / MAX_BITS_PER_BLOCK).clamp(1, MAX_BLOCKS_PER_ITEM);
     let mut best = None;
     let mut most = blocks_at(ideal_bits * 4.0) + 16;
-    for blocks_per_item in fewest..=MAX_BLOCKS_PER_ITEM.min(2 * fewest + 2) {
+    for blocks_per_item in (fewest..=MAX_BLOCKS_PER_ITEM.min(2 * fewest + 2)).filter_map(NonZeroU8::new) {
         let near = (hashes as u8 / blocks_per_item).clamp(1, MAX_BITS_PER_BLOCK - 1);
         for bits_per_block in [near, near + 1] {
             let probe = BlockProbe { blocks_per_item, bits_per_block };
@@ -135,7 +136,7 @@ mod tests {
         for (error, most_bits, blocks) in [(1e-2, 10.0, 1), (1e-3, 14.8, 2), (1e-4, 20.0, 2), (1e-6, 29.6, 4)] {
             let (bytes, probe) = geometry(100_000_000, error);
             assert!(bytes as f64 * 8e-8 < most_bits, "{error}: {bytes}");
-            assert_eq!(probe.blocks_per_item, blocks, "{error}");
+            assert_eq!(probe.blocks_per_item.get(), blocks, "{error}");
         }
     }
 
@@ -168,7 +169,7 @@ mod tests {
                         let ones: u32 = block.iter().map(|byte| byte.count_ones()).sum();
                         (f64::from(ones) / BLOCK_BITS as f64).powi(probe.bits_per_block.into())
                     });
-                    (passes.sum::<f64>() * BLOCK_BYTES as f64 / bytes as f64).powi(probe.blocks_per_item.into())
+                    (passes.sum::<f64>() * BLOCK_BYTES as f64 / bytes as f64).powi(probe.blocks_per_item.get().into())
                 };
                 let rates: Vec<f64> = (0..200).map(|_| filled_rate()).collect();
                 let over = rates.iter().filter(|&&rate| rate > error).count();

@@ -6,7 +6,6 @@ use super::layout::{Layer, Layout, Probe, Stamp, newest_generation};
 
 #[derive(Debug, PartialEq)]
 pub struct Totals {
-    pub requested_error: f64,
     pub capacity: u64,
     pub items: u64,
     pub layers: u64,
@@ -42,13 +41,16 @@ impl Filter {
         any_layout!(Self, self, chain => {
             let live = chain.live_layers(clock);
             Totals {
-                requested_error: chain.layout.error(&chain.layers),
                 capacity: total(live[newest_generation(live)..].iter().map(|layer| layer.capacity)).max(least_capacity),
                 items: distinct_items(live),
                 layers: live.len() as u64,
                 expansion: chain.layout.expansion(),
             }
         })
+    }
+
+    pub fn requested_error(&self) -> f64 {
+        any_layout!(Self, self, chain => chain.layout.error(&chain.layers))
     }
 
     /// The false-positive rate that the item counts lead one to expect.

@@ -60,7 +60,7 @@ impl Windowed {
             1 => 0.2,
             later => 0.1 * series(later - 2),
         };
-        self.base.error * part / Self::GENERATIONS as f64
+        f64::from(self.base.error) * part / Self::GENERATIONS as f64
     }
 }
 
@@ -92,7 +92,7 @@ impl Layout for Windowed {
     }
 
     fn error(&self, _layers: &[Layer<Self>]) -> f64 {
-        self.base.error
+        self.base.requested_error()
     }
 
     fn layer_error(&self, layers: &[Layer<Self>], index: usize) -> f64 {

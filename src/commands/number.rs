@@ -3,6 +3,7 @@
 use crate::bloom::{MAX_CAPACITY, MAX_ERROR, MAX_EXPANSION, MIN_ERROR};
 use crate::host::{Error, Outcome, quoted};
 use crate::limit::MAX_PERIOD_SECONDS;
+use atoi::FromRadix10Checked;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
@@ -17,17 +18,19 @@ pub fn float(word: &[u8]) -> Option<f64> {
     str::from_utf8(word).ok()?.parse().ok()
 }
 
-#[inline]
+/// On bytes, since checking for UTF-8 first would cost more than the parsing.
+#[inline(always)]
 fn digits(word: &[u8]) -> Option<u64> {
-    str::from_utf8(word).ok()?.parse().ok()
+    let (value, used) = u64::from_radix_10_checked(word);
+    value.filter(|_| used == word.len() && used > 0)
 }
 
-#[inline]
+#[inline(always)]
 pub fn integer(what: &str, word: &[u8], range: RangeInclusive<u64>) -> Outcome<u64> {
     within(what, word, digits(word), range)
 }
 
-#[inline]
+#[inline(always)]
 fn within(what: &str, word: &[u8], value: Option<u64>, range: RangeInclusive<u64>) -> Outcome<u64> {
     let refuse = || invalid(what, format_args!("a whole number from {} to {}", range.start(), range.end()), word);
     value.filter(|value| range.contains(value)).ok_or_else(refuse)

@@ -1,6 +1,6 @@
 //! `PF.*`, on our own sketches and on the server's HyperLogLog strings.
 
-use super::args::Args;
+use super::args::{Args, placed};
 use super::number;
 use crate::hll::builtin::{self, Builtin};
 use crate::hll::{Operand, Precision, Sketch, Union};
@@ -60,7 +60,7 @@ impl Creation {
 
 pub fn add(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);
-    add_items(call, args.next()?, Creation::DEFAULT, args.rest().iter().map(Arg::bytes))
+    add_items(call, args.next()?, Creation::DEFAULT, placed(args.rest()))
 }
 
 pub fn insert(call: Call) -> Outcome {
@@ -68,14 +68,14 @@ pub fn insert(call: Call) -> Outcome {
     let name = args.next()?;
     let (creation, ended_by) = Creation::parse(&mut args, &["PRECISION", "EX", "ITEMS"])?;
     let items = if ended_by.is_some() { args.one_or_more()? } else { &[] };
-    add_items(call, name, creation, items.iter().map(Arg::bytes))
+    add_items(call, name, creation, placed(items))
 }
 
 pub fn bulk_add(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);
     let name = args.next()?;
     let (creation, framing) = Creation::parse(&mut args, &["PRECISION", "EX", "WIDTH", "LINES"])?;
-    add_items(call, name, creation, args.bulk(framing)?.items().map(|(_, item)| item))
+    add_items(call, name, creation, args.bulk(framing)?.items())
 }
 
 #[inline(always)]
@@ -83,21 +83,18 @@ fn add_items<'a>(
     Call { context, mut keys, .. }: Call,
     name: &Arg,
     creation: Creation,
-    mut items: impl Iterator<Item = &'a [u8]>,
+    items: impl Iterator<Item = (usize, &'a [u8])>,
 ) -> Outcome {
     let mut key = keys.write(name);
-    let mut expiry_ms = None;
-    let added = key.get_mut::<SketchType>().map(|mut sketch| sketch.add(&mut items));
-    let changed = match added {
-        Some(changed) => changed,
-        None if key.is_missing() => {
-            let mut sketch = Sketch::with_room(creation.precision, items.size_hint().0);
-            sketch.add(&mut items);
-            key.put::<SketchType>(sketch);
-            expiry_ms = key.expire_in(creation.ttl_seconds);
-            true
-        }
-        None => add_to_string(&mut key, &mut items)?,
+    let (mut changed, mut expiry_ms) = (false, None);
+    if key.get::<SketchType>().is_none() && key.is_missing() {
+        key.put::<SketchType>(Sketch::new(creation.precision));
+        (changed, expiry_ms) = (true, key.expire_in(creation.ttl_seconds));
+    }
+    changed |= if let Some(mut sketch) = key.get_mut::<SketchType>() {
+        sketch.add(items)
+    } else {
+        add_to_string(&mut key, items)?
     };
     drop(key);
     if changed {
@@ -111,7 +108,7 @@ fn add_items<'a>(
 }
 
 #[inline(never)]
-fn add_to_string<'a>(key: &mut WriteKey, items: impl Iterator<Item = &'a [u8]>) -> Outcome<bool> {
+fn add_to_string<'a>(key: &mut WriteKey, items: impl Iterator<Item = (usize, &'a [u8])>) -> Outcome<bool> {
     let string = Builtin::parse(key.string().ok_or_else(Error::wrong_type)?)?;
     if string.is_dense() {
         return Ok(builtin::add_to_dense(key.string_mut().ok_or_else(Error::wrong_type)?, items));

@@ -6,8 +6,10 @@
 //! sparse (1)   00xxxxxx: x+1 zeros   01xxxxxx yyyyyyyy: xy+1 zeros   1vvvvvxx: x+1 registers of v+1
 //! ```
 
+use super::kernels;
 use super::precision::Precision;
 use super::union::{Operand, Union};
+use crate::simd;
 use bitvec::prelude::*;
 use std::ops::Range;
 
@@ -41,7 +43,11 @@ impl<'a> Builtin<'a> {
             Some(([b'H', b'Y', b'L', b'L', 1, ..], body)) => (false, body),
             _ => return Err(Invalid::NotHyperLogLog),
         };
-        let valid = if is_dense { dense_is_valid(body) } else { each_run(body, |_, _| ()).is_some() };
+        let valid = if is_dense {
+            kernels::stream_max(simd::level(), body) <= PRECISION.max_value()
+        } else {
+            each_run(body, |_, _| ()).is_some()
+        };
         valid.then_some(Self { is_dense, body }).ok_or(Invalid::Corrupt)
     }
 
@@ -56,10 +62,7 @@ impl<'a> Builtin<'a> {
     /// Raises `registers`, one to a byte, to this string's.
     pub(super) fn raise(self, registers: &mut [u8]) {
         if self.is_dense {
-            for (out, &[a, b, c]) in registers.as_chunks_mut::<4>().0.iter_mut().zip(self.body.as_chunks().0) {
-                let values = [a, a >> 6 | b << 2, b >> 4 | c << 4, c >> 2];
-                *out = std::array::from_fn(|i| out[i].max(values[i] & 63));
-            }
+            kernels::absorb_stream(simd::level(), registers, self.body);
         } else {
             each_run(self.body, |run, value| registers[run].iter_mut().for_each(|slot| *slot = value.max(*slot)));
         }
@@ -70,10 +73,11 @@ impl<'a> Builtin<'a> {
     }
 
     /// The string with `items` added, if they change it.
-    pub fn with_items<'i>(self, items: impl Iterator<Item = &'i [u8]>) -> Option<Vec<u8>> {
+    pub fn with_items<'i>(self, items: impl Iterator<Item = (usize, &'i [u8])>) -> Option<Vec<u8>> {
         let mut union = self.union();
-        let changed = items.fold(false, |changed, item| union.raise(PRECISION.locate(item)) | changed);
-        changed.then(|| encode(&union))
+        let before = union.summary();
+        union.add(items);
+        (union.summary() != before).then(|| encode(&union))
     }
 
     /// The string of a union that includes this one, if the two differ.
@@ -83,10 +87,10 @@ impl<'a> Builtin<'a> {
 }
 
 /// Adds to a dense `string` in place. Returns whether any register changed.
-pub fn add_to_dense<'i>(string: &mut [u8], items: impl Iterator<Item = &'i [u8]>) -> bool {
+pub fn add_to_dense<'i>(string: &mut [u8], items: impl Iterator<Item = (usize, &'i [u8])>) -> bool {
     let (header, body) = string.split_at_mut(HEADER_BYTES);
     let mut changed = false;
-    for (index, value) in items.map(|item| PRECISION.locate(item)) {
+    for (index, value) in items.map(|(_, item)| PRECISION.locate(item)) {
         let register = &mut body.view_bits_mut::<Lsb0>()[6 * index..][..6];
         if register.load_le::<u8>() < value {
             register.store_le(value);
@@ -95,22 +99,6 @@ pub fn add_to_dense<'i>(string: &mut [u8], items: impl Iterator<Item = &'i [u8]>
         }
     }
     changed
-}
-
-/// Whether no register is above 51, 0b110011: none has its top two bits and one of the next two.
-fn dense_is_valid(body: &[u8]) -> bool {
-    // 24 bytes are 32 registers, and each third of them starts at another bit of a register.
-    const TOP_BITS: [u64; 3] = [0x0820_8208_2082_0820, 0x2082_0820_8208_2082, 0x8208_2082_0820_8208];
-    let mut too_high = 0;
-    for words in body.as_chunks::<8>().0.as_chunks::<3>().0 {
-        let mut below = 0;
-        for (word, top_bits) in words.map(u64::from_le_bytes).into_iter().zip(TOP_BITS) {
-            let up = |shift: u32| word << shift | below >> (64 - shift);
-            too_high |= word & up(1) & (up(2) | up(3)) & top_bits;
-            below = word;
-        }
-    }
-    too_high == 0
 }
 
 /// Visits the runs that are not zero. `None` unless the runs cover exactly every register.
@@ -138,14 +126,12 @@ pub fn encode(union: &Union) -> Vec<u8> {
     let header = |encoding| [&b"HYLL"[..], &[encoding], &[0; 10], &[STALE]].concat();
     encode_sparse(union, header(1)).unwrap_or_else(|| {
         let mut out = header(0);
-        out.extend(
-            union
-                .registers()
-                .as_chunks()
-                .0
-                .iter()
-                .flat_map(|&[a, b, c, d]| [a | b << 6, b >> 2 | c << 4, c >> 4 | d << 2]),
-        );
+        out.resize(HEADER_BYTES + DENSE_BYTES, 0);
+        for (bytes, &[a, b, c, d]) in
+            out[HEADER_BYTES..].as_chunks_mut().0.iter_mut().zip(union.registers().as_chunks().0)
+        {
+            *bytes = [a | b << 6, b >> 2 | c << 4, c >> 4 | d << 2];
+        }
         out
     })
 }

@@ -5,7 +5,7 @@
 use super::dense::{GROUP_BYTES, GROUP_REGISTERS, ROW};
 use super::precision::Precision;
 use super::summary::Summary;
-use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x64, u16x32};
+use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x64, u16x32, u32x16};
 
 /// Raises `plain` registers to those of each of the `dense` arrays.
 pub fn absorb(level: Level, plain: &mut [u8], dense: &[&[u8]]) {
@@ -19,6 +19,48 @@ pub fn pack(level: Level, plain: &[u8], dense: &mut [u8]) {
 /// The summary of `plain` registers, or `None` if one is higher than a hash can make it.
 pub fn summarise(level: Level, precision: Precision, plain: &[u8]) -> Option<Summary> {
     dispatch!(level, simd => summarise_bands(simd, precision, plain))
+}
+
+/// Raises `plain` registers to those of a built-in dense string, a stream of six-bit values.
+pub fn absorb_stream(level: Level, plain: &mut [u8], stream: &[u8]) {
+    dispatch!(level, simd => {
+        for (index, out) in plain.chunks_exact_mut(ROW).enumerate() {
+            row(simd, out, 0).max(stream_row(simd, stream, index)).store_slice(out);
+        }
+    });
+}
+
+/// The highest register of a built-in dense string.
+pub fn stream_max(level: Level, stream: &[u8]) -> u8 {
+    dispatch!(level, simd => {
+        let mut most = u8x64::splat(simd, 0);
+        for index in 0..stream.len() / STREAM_ROW {
+            most = most.max(stream_row(simd, stream, index));
+        }
+        most.reduce_max()
+    })
+}
+
+const STREAM_ROW: usize = ROW * 6 / 8;
+
+/// Each 12 bytes go to a 16-byte block, each 3 of them to a 32-bit lane, and each 6 bits to a byte.
+#[inline(always)]
+fn stream_row<S: Simd>(simd: S, stream: &[u8], index: usize) -> u8x64<S> {
+    // The last block is loaded four bytes early, so as not to read past the row.
+    const SPREAD: [u8; ROW] = {
+        let mut spread = [0; ROW];
+        let mut at = 0;
+        while at < ROW {
+            spread[at] = ((at % 16 / 4 * 3 + at % 4 + at / 48 * 4) % 16) as u8;
+            at += 1;
+        }
+        spread
+    };
+    let bytes = &stream.as_chunks::<STREAM_ROW>().0[index];
+    let low = u8x16::from_slice(simd, &bytes[..16]).combine(u8x16::from_slice(simd, &bytes[12..28]));
+    let high = u8x16::from_slice(simd, &bytes[24..40]).combine(u8x16::from_slice(simd, &bytes[32..]));
+    let lanes: u32x16<S> = low.combine(high).swizzle_dyn_within_blocks(u8x64::from_slice(simd, &SPREAD)).bitcast();
+    (lanes & 0x3f | (lanes << 2) & 0x3f00 | (lanes << 4) & 0x3f_0000 | (lanes << 6) & 0x3f00_0000).bitcast()
 }
 
 #[inline(always)]
@@ -117,6 +159,22 @@ mod tests {
             }
         }
         (dense, summary)
+    }
+
+    #[test]
+    fn every_level_reads_a_stream_as_bitvec_does() {
+        use bitvec::prelude::*;
+        let mut random = fastrand::Rng::with_seed(5);
+        for (name, level) in crate::simd::available() {
+            for _ in 0..200 {
+                let stream: Vec<u8> = (0..2 * STREAM_ROW).map(|_| random.u8(..) & random.u8(..)).collect();
+                let values: Vec<u8> = stream.view_bits::<Lsb0>().chunks(6).map(|bits| bits.load_le()).collect();
+                let mut plain = vec![9; values.len()];
+                absorb_stream(level, &mut plain, &stream);
+                assert!(plain.iter().copied().eq(values.iter().map(|&value| value.max(9))), "{name}");
+                assert_eq!(Some(stream_max(level, &stream)), values.into_iter().max(), "{name}");
+            }
+        }
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod precision;
 mod sketch;
 mod sparse;
 mod summary;
+mod tiny;
 mod union;
 
 pub use precision::Precision;

@@ -38,6 +38,15 @@ impl Precision {
         1.04 / (self.registers() as f64).sqrt()
     }
 
+    /// Whether `registers` are in order, and hashes could have made them.
+    pub fn are_valid(self, mut registers: impl Iterator<Item = Register>) -> bool {
+        let mut next = 0;
+        registers.all(|(index, value)| {
+            (std::mem::replace(&mut next, index + 1)..self.registers()).contains(&index)
+                && (1..=self.max_value()).contains(&value)
+        })
+    }
+
     #[inline(always)]
     pub fn locate(self, item: &[u8]) -> Register {
         let hash = hash64a(item, SEED);

@@ -1,132 +1,210 @@
-//! A sketch: sparse, then dense, and its stored form.
+//! A sketch: tiny, then sparse, then dense, and its stored form.
 
 use super::dense::{self, Dense};
-use super::precision::Precision;
+use super::precision::{Precision, Register};
 use super::sparse::{self, Sparse};
 use super::summary::Summary;
+use super::tiny::{self, Full, Tiny};
 use super::union::Union;
-use crate::codec::{self, DecodeError, require};
+use crate::codec::{self, DecodeError, Encoded, require};
 use crate::memory::{Footprint, Relocator, size_class};
+use serde::{Deserialize, Serialize};
 
-/// Dense exactly when more than [`sparse::max_entries`] registers are in use, so that equal
-/// sketches are stored as equal bytes.
+/// Always in the [`Encoding`] for its number of registers, so that equal sketches are equal bytes.
 #[derive(Clone)]
-pub struct Sketch {
-    pub(super) summary: Summary,
-    pub(super) registers: Registers,
-}
+pub struct Sketch(pub(super) Form);
 
 /// The precision sits beside the tag, where it takes no room of its own.
 #[derive(Clone)]
-pub(super) enum Registers {
-    Sparse(Precision, Sparse),
-    Dense(Precision, Dense),
+pub(super) enum Form {
+    Tiny(Precision, Tiny),
+    Sparse(Precision, Summary, Sparse),
+    Dense(Precision, Summary, Dense),
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Encoding {
+    Tiny,
+    Sparse,
+    Dense,
+}
+
+impl Encoding {
+    #[inline]
+    pub fn for_registers(used: usize, precision: Precision) -> Self {
+        match used {
+            ..=tiny::MAX_ENTRIES => Self::Tiny,
+            _ if used <= sparse::max_entries(precision) => Self::Sparse,
+            _ => Self::Dense,
+        }
+    }
 }
 
 impl Sketch {
-    /// An empty sketch that takes its first few `items` without growing.
-    pub fn with_room(precision: Precision, items: usize) -> Self {
-        let sparse = Sparse::from_sorted(precision, items.min(16), std::iter::empty());
-        Self { summary: Summary::empty(precision), registers: Registers::Sparse(precision, sparse) }
+    pub fn new(precision: Precision) -> Self {
+        Self(Form::Tiny(precision, Tiny::default()))
     }
 
     pub fn precision(&self) -> Precision {
-        let (Registers::Sparse(precision, _) | Registers::Dense(precision, _)) = self.registers;
+        let (Form::Tiny(precision, _) | Form::Sparse(precision, ..) | Form::Dense(precision, ..)) = self.0;
         precision
     }
 
     pub fn is_dense(&self) -> bool {
-        matches!(self.registers, Registers::Dense(..))
+        matches!(self.0, Form::Dense(..))
+    }
+
+    fn summary(&self) -> Summary {
+        match self.0 {
+            Form::Tiny(precision, ref tiny) => Summary::of(precision, tiny.registers()),
+            Form::Sparse(_, summary, _) | Form::Dense(_, summary, _) => summary,
+        }
     }
 
     pub fn count(&self) -> i64 {
-        self.summary.estimate(self.precision())
+        self.summary().estimate(self.precision())
     }
 
     /// Returns whether any register changed.
     #[inline]
-    pub fn add<'a>(&mut self, mut items: impl Iterator<Item = &'a [u8]>) -> bool {
-        let before = self.summary;
-        if let Registers::Sparse(precision, ref mut sparse) = self.registers {
-            for register in items.by_ref().map(|item| precision.locate(item)) {
-                if let Some(old) = sparse.raise(precision, register) {
-                    self.summary.raise(precision, old, register.1);
-                    if self.summary.used(precision) > sparse::max_entries(precision) {
-                        self.make_dense();
+    #[expect(clippy::while_let_on_iterator, reason = "through `by_ref`, the reader of bulk data is not inlined")]
+    pub fn add<'a>(&mut self, mut items: impl Iterator<Item = (usize, &'a [u8])>) -> bool {
+        let precision = self.precision();
+        // Unpacking and packing again costs less than reaching this many registers where they lie.
+        if items.size_hint().1.is_some_and(|most| most >= precision.registers().max(1024) / 2) {
+            let mut union = Union::of_sketch(self);
+            union.add(items);
+            return self.replace_with(&union);
+        }
+        let mut changed = false;
+        if let Form::Tiny(_, tiny) = &mut self.0 {
+            while let Some((_, item)) = items.next() {
+                let register = precision.locate(item);
+                match tiny.raise(register) {
+                    Ok(raised) => changed |= raised,
+                    Err(Full) => {
+                        changed = true;
+                        self.outgrow_tiny(register);
                         break;
                     }
                 }
             }
         }
-        if let Registers::Dense(precision, ref mut dense) = self.registers {
-            for register in items.map(|item| precision.locate(item)) {
-                if let Some(old) = dense.raise(register) {
-                    self.summary.raise(precision, old, register.1);
+        if let Form::Sparse(_, summary, sparse) = &mut self.0 {
+            while let Some((_, item)) = items.next() {
+                let register = precision.locate(item);
+                if let Some(old) = sparse.raise(precision, register) {
+                    summary.raise(precision, old, register.1);
+                    changed = true;
+                    if Encoding::for_registers(summary.used(precision), precision) == Encoding::Dense {
+                        self.outgrow_sparse();
+                        break;
+                    }
                 }
             }
         }
-        self.summary != before
+        if let Form::Dense(_, summary, dense) = &mut self.0 {
+            for (_, item) in items {
+                let register = precision.locate(item);
+                if let Some(old) = dense.raise(register) {
+                    summary.raise(precision, old, register.1);
+                    changed = true;
+                }
+            }
+        }
+        changed
     }
 
     #[cold]
-    fn make_dense(&mut self) {
+    fn outgrow_tiny(&mut self, new: Register) {
+        let Form::Tiny(precision, tiny) = self.0 else { return };
+        let summary = Summary::of(precision, tiny.registers().chain([new]));
+        let mut sparse = Sparse::from_sorted(precision, summary.used(precision), tiny.registers());
+        sparse.raise(precision, new);
+        self.0 = Form::Sparse(precision, summary, sparse);
+        if Encoding::for_registers(summary.used(precision), precision) == Encoding::Dense {
+            self.outgrow_sparse();
+        }
+    }
+
+    #[cold]
+    fn outgrow_sparse(&mut self) {
         *self = Union::of_sketch(self).to_sketch();
     }
 
     /// Takes the registers of a union that includes this sketch. Returns whether any changed.
     pub fn replace_with(&mut self, union: &Union) -> bool {
-        let merged = union.to_sketch();
-        let changed = merged.summary != self.summary;
+        let summary = union.summary();
+        // Registers only rise, and each rise shows in the summary.
+        let changed = summary != self.summary();
         if changed {
-            *self = merged;
+            *self = union.sketch_with(summary);
         }
         changed
     }
 
-    pub fn encode(&self) -> Vec<u8> {
-        let mut out = codec::encode(&(self.precision().bits(), self.is_dense())).into_vec();
-        match &self.registers {
-            Registers::Sparse(precision, sparse) => {
+    pub fn encode(&self) -> Encoded {
+        let header = |encoding: Encoding| codec::encode(&(self.precision().bits(), encoding));
+        let mut out;
+        match &self.0 {
+            Form::Tiny(_, tiny) => {
+                out = header(Encoding::Tiny);
+                out.extend_from_slice(tiny.bytes());
+            }
+            Form::Sparse(precision, _, sparse) => {
+                out = header(Encoding::Sparse);
                 out.extend(sparse.used_words(*precision).iter().flat_map(|word| word.to_le_bytes()));
             }
-            Registers::Dense(_, dense) => out.extend_from_slice(&dense.0),
+            Form::Dense(.., dense) => {
+                out = header(Encoding::Dense);
+                out.extend_from_slice(&dense.0);
+            }
         }
         out
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
-        let ((bits, is_dense), body) = codec::decode_prefix(bytes)?;
+        let ((bits, encoding), body) = codec::decode_prefix(bytes)?;
         let precision = Precision::new(bits).ok_or(DecodeError::Field("precision"))?;
-        if is_dense {
-            require(body.len() == dense::groups(precision) * dense::GROUP_BYTES, "length")?;
-            return Union::of_dense(precision, body)
-                .as_ref()
-                .map(Union::to_sketch)
-                .ok_or(DecodeError::Field("register"));
-        }
-        let (words, odd) = body.as_chunks();
-        require(odd.is_empty(), "length")?;
-        let words: Vec<u16> = words.iter().copied().map(u16::from_le_bytes).collect();
-        let sparse = Sparse::from_words(precision, &words).ok_or(DecodeError::Field("register"))?;
-        let mut summary = Summary::empty(precision);
-        sparse.for_each(precision, |(_, value)| summary.raise(precision, 0, value));
-        Ok(Self { summary, registers: Registers::Sparse(precision, sparse) })
+        let sketch = Self::decode_body(precision, encoding, body).ok_or(DecodeError::Field("registers"))?;
+        require(Encoding::for_registers(sketch.summary().used(precision), precision) == encoding, "encoding")?;
+        Ok(sketch)
+    }
+
+    fn decode_body(precision: Precision, encoding: Encoding, body: &[u8]) -> Option<Self> {
+        Some(match encoding {
+            Encoding::Tiny => {
+                let tiny = Tiny::from_bytes(body).filter(|tiny| precision.are_valid(tiny.registers()))?;
+                Self(Form::Tiny(precision, tiny))
+            }
+            Encoding::Sparse => {
+                let sparse = Sparse::from_bytes(precision, body)
+                    .filter(|sparse| precision.are_valid(sparse.registers(precision)))?;
+                Self(Form::Sparse(precision, Summary::of(precision, sparse.registers(precision)), sparse))
+            }
+            Encoding::Dense if body.len() == dense::groups(precision) * dense::GROUP_BYTES => {
+                Union::of_dense(precision, body)?.to_sketch()
+            }
+            Encoding::Dense => return None,
+        })
     }
 }
 
 impl Footprint for Sketch {
     #[inline]
     fn heap_bytes(&self) -> usize {
-        size_class(match &self.registers {
-            Registers::Sparse(_, sparse) => size_of_val(&*sparse.0),
-            Registers::Dense(_, dense) => dense.0.len(),
+        size_class(match &self.0 {
+            Form::Tiny(..) => 0,
+            Form::Sparse(.., sparse) => size_of_val(&*sparse.0),
+            Form::Dense(.., dense) => dense.0.len(),
         })
     }
 
     fn relocate(&mut self, relocator: &mut Relocator) {
-        match &mut self.registers {
-            Registers::Sparse(_, sparse) => relocator.slice(&mut sparse.0),
-            Registers::Dense(_, dense) => relocator.slice(&mut dense.0),
+        match &mut self.0 {
+            Form::Tiny(..) => {}
+            Form::Sparse(.., sparse) => relocator.slice(&mut sparse.0),
+            Form::Dense(.., dense) => relocator.slice(&mut dense.0),
         }
     }
 }
@@ -138,8 +216,8 @@ pub(super) mod tests {
 
     pub fn sketch_of(precision: Precision, items: std::ops::Range<u64>) -> Sketch {
         let items: Vec<[u8; 8]> = items.map(u64::to_be_bytes).collect();
-        let mut sketch = Sketch::with_room(precision, 0);
-        sketch.add(items.iter().map(|item| &item[..]));
+        let mut sketch = Sketch::new(precision);
+        sketch.add(items.iter().map(|item| &item[..]).enumerate());
         sketch
     }
 
@@ -175,13 +253,24 @@ pub(super) mod tests {
 
     #[test]
     fn folding_gives_the_registers_of_the_lower_precision() {
-        for items in [0, 3, 500, 5000, 200_000] {
+        for items in [0, 3, 14, 500, 5000, 200_000] {
             for high in (4..=18).filter_map(Precision::new) {
                 let source = sketch_of(high, 0..items);
                 for low in (4..=high.bits()).filter_map(Precision::new) {
                     let folded = Union::of(vec![Operand::Native(&source)], low).to_sketch();
                     assert!(folded.encode() == sketch_of(low, 0..items).encode(), "{items} {high:?} {low:?}");
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn small_batches_give_the_same_sketch_as_one_large_one() {
+        for precision in (4..=18).filter_map(Precision::new) {
+            let mut sketch = Sketch::new(precision);
+            for count in 1..=150_000u64 {
+                sketch.add([(0, &(count - 1).to_be_bytes()[..])].into_iter());
+                assert!(count % 50_000 != 0 || sketch.encode() == sketch_of(precision, 0..count).encode());
             }
         }
     }
@@ -198,10 +287,10 @@ pub(super) mod tests {
     #[test]
     fn decoding_restores_registers_and_count() {
         for precision in (4..=18).filter_map(Precision::new) {
-            for items in [0, 2, 1000, 100_000] {
+            for items in [0, 2, 12, 13, 1000, 100_000] {
                 let sketch = sketch_of(precision, 0..items);
                 let decoded = Sketch::decode(&sketch.encode()).unwrap();
-                assert!(decoded.encode() == sketch.encode() && decoded.summary == sketch.summary);
+                assert!(decoded.encode() == sketch.encode() && decoded.summary() == sketch.summary());
             }
         }
     }

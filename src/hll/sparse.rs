@@ -34,8 +34,14 @@ fn entry((index, value): Register) -> u16 {
     ((index % BUCKET_REGISTERS) as u16) << VALUE_BITS | u16::from(value)
 }
 
+/// With the index within its bucket.
+#[inline(always)]
+fn register(entry: u16) -> Register {
+    ((entry >> VALUE_BITS).into(), (entry & VALUE_MASK) as u8)
+}
+
 impl Sparse {
-    /// `registers` are `count` in all, in order of index.
+    /// Has room for `count` entries. `registers` are at most that many, in order of index.
     pub fn from_sorted(precision: Precision, count: usize, registers: impl Iterator<Item = Register>) -> Self {
         let mut words = with_room(buckets(precision) + count);
         let (ends, entries) = words.split_at_mut(buckets(precision));
@@ -83,32 +89,48 @@ impl Sparse {
         &self.0[..buckets + usize::from(self.0[buckets - 1])]
     }
 
-    /// Calls `visit` with each register that is not zero, in order of index.
-    #[inline(always)]
-    pub fn for_each(&self, precision: Precision, mut visit: impl FnMut(Register)) {
+    fn buckets(&self, precision: Precision) -> impl Iterator<Item = &[u16]> {
         let (ends, entries) = self.0.split_at(buckets(precision));
         let mut start = 0;
-        for (bucket, &end) in ends.iter().enumerate() {
-            for entry in &entries[start..end.into()] {
-                visit((bucket * BUCKET_REGISTERS + usize::from(entry >> VALUE_BITS), (entry & VALUE_MASK) as u8));
+        ends.iter().map(move |&end| &entries[std::mem::replace(&mut start, end.into())..end.into()])
+    }
+
+    /// The registers that are not zero, in order of index.
+    pub fn registers(&self, precision: Precision) -> impl Iterator<Item = Register> {
+        self.buckets(precision).enumerate().flat_map(|(bucket, entries)| {
+            entries
+                .iter()
+                .map(|&entry| register(entry))
+                .map(move |(index, value)| (bucket * BUCKET_REGISTERS + index, value))
+        })
+    }
+
+    /// Raises `plain` registers, one to a byte, to these.
+    pub fn raise_plain(&self, precision: Precision, plain: &mut [u8]) {
+        #[inline(always)]
+        fn raise_bucket(plain: &mut [u8], entries: &[u16]) {
+            entries
+                .iter()
+                .map(|&entry| register(entry))
+                .for_each(|(index, value)| plain[index] = plain[index].max(value));
+        }
+        for (plain, entries) in plain.chunks_mut(BUCKET_REGISTERS).zip(self.buckets(precision)) {
+            // A whole bucket needs no bounds checks.
+            match plain.first_chunk_mut::<BUCKET_REGISTERS>() {
+                Some(whole) => raise_bucket(whole, entries),
+                None => raise_bucket(plain, entries),
             }
-            start = end.into();
         }
     }
 
-    /// Takes the words of [`Self::used_words`], if they are well formed.
-    pub fn from_words(precision: Precision, words: &[u16]) -> Option<Self> {
-        let (ends, entries) = words.split_at_checked(buckets(precision))?;
-        if !ends.is_sorted() || usize::from(*ends.last()?) != entries.len() || entries.len() > max_entries(precision) {
-            return None;
-        }
-        let mut sparse = Self(with_room(words.len()));
-        sparse.0[..words.len()].copy_from_slice(words);
-        let (mut valid, mut next) = (true, 0);
-        sparse.for_each(precision, |(index, value)| {
-            valid &= (next..precision.registers()).contains(&index) && (1..=precision.max_value()).contains(&value);
-            next = index + 1;
-        });
-        valid.then_some(sparse)
+    /// Takes [`Self::used_words`] in little-endian order. The registers are still to be checked.
+    pub fn from_bytes(precision: Precision, bytes: &[u8]) -> Option<Self> {
+        let (stored, []) = bytes.as_chunks() else { return None };
+        let entries =
+            stored.len().checked_sub(buckets(precision)).filter(|&entries| entries <= max_entries(precision))?;
+        let mut words = with_room(stored.len());
+        words.iter_mut().zip(stored).for_each(|(word, bytes)| *word = u16::from_le_bytes(*bytes));
+        let ends = &words[..buckets(precision)];
+        (ends.is_sorted() && usize::from(*ends.last()?) == entries).then_some(Self(words))
     }
 }

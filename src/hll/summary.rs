@@ -3,7 +3,7 @@
 //! The estimator is from Otmar Ertl, "New cardinality estimation algorithms for HyperLogLog
 //! sketches". Its sum over the histogram is held here as one exact integer.
 
-use super::precision::Precision;
+use super::precision::{Precision, Register};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Summary {
@@ -17,6 +17,13 @@ pub struct Summary {
 impl Summary {
     pub fn empty(precision: Precision) -> Self {
         Self { zeros: precision.registers() as u32, saturated: 0, weight: 0 }
+    }
+
+    /// `registers` are those that are not zero.
+    pub fn of(precision: Precision, registers: impl Iterator<Item = Register>) -> Self {
+        let mut summary = Self::empty(precision);
+        registers.for_each(|(_, value)| summary.raise(precision, 0, value));
+        summary
     }
 
     /// Notes that a register went from `old` up to `new`.

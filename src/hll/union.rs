@@ -4,9 +4,10 @@ use super::builtin::Builtin;
 use super::dense::{self, Dense, GROUP_REGISTERS};
 use super::kernels;
 use super::precision::{Precision, Register};
-use super::sketch::{Registers, Sketch};
-use super::sparse::{self, Sparse};
+use super::sketch::{Encoding, Form, Sketch};
+use super::sparse::Sparse;
 use super::summary::Summary;
+use super::tiny::Tiny;
 use crate::simd;
 use std::cmp::Reverse;
 
@@ -70,18 +71,20 @@ impl Union {
     }
 
     fn absorb(&mut self, operands: &[Operand]) {
-        let registers = &mut self.registers[..];
         let mut dense = Vec::with_capacity(operands.len());
         for operand in operands {
             match operand {
-                Operand::Native(Sketch { registers: Registers::Dense(_, source), .. }) => dense.push(&source.0[..]),
-                Operand::Native(Sketch { registers: Registers::Sparse(precision, source), .. }) => {
-                    source.for_each(*precision, |(index, value)| registers[index] = registers[index].max(value));
+                Operand::Native(Sketch(Form::Dense(.., source))) => dense.push(&source.0[..]),
+                Operand::Native(Sketch(Form::Sparse(precision, _, source))) => {
+                    source.raise_plain(*precision, &mut self.registers)
                 }
-                Operand::Builtin(string) => string.raise(registers),
+                Operand::Native(Sketch(Form::Tiny(_, source))) => {
+                    source.registers().for_each(|register| Self::raise(&mut self.registers, register))
+                }
+                Operand::Builtin(string) => string.raise(&mut self.registers),
             }
         }
-        kernels::absorb(simd::level(), registers, &dense);
+        kernels::absorb(simd::level(), &mut self.registers, &dense);
     }
 
     /// The registers that the same items give at a lower precision. The index bits that it drops
@@ -105,11 +108,17 @@ impl Union {
         &self.registers[..self.precision.registers()]
     }
 
-    /// Returns whether the register was lower.
-    pub(super) fn raise(&mut self, (index, value): Register) -> bool {
-        let old = self.registers[index];
-        self.registers[index] = old.max(value);
-        old < value
+    #[inline(always)]
+    fn raise(registers: &mut [u8], (index, value): Register) {
+        registers[index] = registers[index].max(value);
+    }
+
+    #[inline(always)]
+    pub(super) fn add<'a>(&mut self, items: impl Iterator<Item = (usize, &'a [u8])>) {
+        let (precision, registers) = (self.precision, &mut self.registers[..]);
+        for (_, item) in items {
+            Self::raise(registers, precision.locate(item));
+        }
     }
 
     /// The registers that are not zero, in order of index.
@@ -125,7 +134,7 @@ impl Union {
         })
     }
 
-    fn summary(&self) -> Summary {
+    pub(super) fn summary(&self) -> Summary {
         kernels::summarise(simd::level(), self.precision, &self.registers).expect("operands hold valid registers")
     }
 
@@ -134,15 +143,23 @@ impl Union {
     }
 
     pub fn to_sketch(&self) -> Sketch {
-        let (precision, summary) = (self.precision, self.summary());
-        let used = summary.used(precision);
-        let registers = if used <= sparse::max_entries(precision) {
-            Registers::Sparse(precision, Sparse::from_sorted(precision, used, self.used()))
-        } else {
-            let mut dense = Dense::empty(precision);
-            kernels::pack(simd::level(), &self.registers, &mut dense.0);
-            Registers::Dense(precision, dense)
-        };
-        Sketch { summary, registers }
+        self.sketch_with(self.summary())
+    }
+
+    pub(super) fn sketch_with(&self, summary: Summary) -> Sketch {
+        let (precision, used) = (self.precision, summary.used(self.precision));
+        Sketch(match Encoding::for_registers(used, precision) {
+            Encoding::Tiny => {
+                let mut tiny = Tiny::default();
+                self.used().for_each(|register| _ = tiny.raise(register));
+                Form::Tiny(precision, tiny)
+            }
+            Encoding::Sparse => Form::Sparse(precision, summary, Sparse::from_sorted(precision, used, self.used())),
+            Encoding::Dense => {
+                let mut dense = Dense::empty(precision);
+                kernels::pack(simd::level(), &self.registers, &mut dense.0);
+                Form::Dense(precision, summary, dense)
+            }
+        })
     }
 }

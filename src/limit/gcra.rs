@@ -6,7 +6,6 @@
 use super::verdict::{Verdict, Wait};
 use super::{MAX_COUNT, MAX_PERIOD_NS, MAX_TIME_MS, NS_PER_MS};
 use crate::codec::{self, DecodeError, Encoded, require};
-use crate::memory::{Footprint, Relocator};
 use serde::{Deserialize, Serialize};
 
 /// A hundred million years.
@@ -51,12 +50,10 @@ impl Quota {
 
 /// What a key stores. The rate is kept so that a new one carries over requests, not seconds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-// The server aligns to 8 bytes, and padding for 16 would make a limiter half as large again.
-#[repr(Rust, packed(8))]
 pub struct Gcra {
     /// When the allowance is full again, in ticks since 1970: the theoretical arrival time.
-    full_at: u128,
-    rate: Rate,
+    pub(super) full_at: u128,
+    pub(super) rate: Rate,
 }
 
 impl Gcra {
@@ -87,14 +84,6 @@ impl Gcra {
         let state: Self = codec::decode(bytes)?;
         state.validate().map(|()| state)
     }
-}
-
-impl Footprint for Gcra {
-    fn heap_bytes(&self) -> usize {
-        0
-    }
-
-    fn relocate(&mut self, _relocator: &mut Relocator) {}
 }
 
 /// What a call finds at its key.

@@ -1,10 +1,12 @@
 //! Rate limiters. A decision is a pure function of quota, state, time and cost, in exact integers.
 
 pub mod gcra;
+mod packed;
 mod record;
 mod verdict;
 pub mod window;
 
+pub use packed::PackedGcra;
 pub use record::Record;
 pub use verdict::{Verdict, Wait};
 

@@ -110,6 +110,10 @@ impl Buffer {
         }
     }
 
+    pub fn fill_from(&mut self, source: &Self) {
+        source.pieces(0..source.size(), usize::MAX).for_each(|(offset, piece)| self.fill(offset, piece));
+    }
+
     pub fn is_blank(bytes: &[u8]) -> bool {
         bytes.chunks(256).all(|chunk| chunk.iter().fold(0, |any, byte| any | byte) == 0)
     }

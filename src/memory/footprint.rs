@@ -18,12 +18,7 @@ impl<T: Footprint> Footprint for Box<T> {
     }
 
     fn relocate(&mut self, relocator: &mut Relocator) {
-        // SAFETY: the box is read out, rebuilt around the block's current address and written back,
-        // with nothing in between that can unwind.
-        unsafe {
-            let block = relocator.offer(Box::into_raw(ptr::read(self)), 1);
-            ptr::write(self, Box::from_raw(block));
-        }
+        relocator.boxed(self);
         T::relocate(self, relocator);
     }
 }
@@ -52,6 +47,15 @@ impl<'a> Relocator<'a> {
         }
         let moved = (self.0)(block.cast());
         if moved.is_null() { block } else { moved.cast() }
+    }
+
+    pub fn boxed<T>(&mut self, boxed: &mut Box<T>) {
+        // SAFETY: the box is read out, rebuilt around the block's current address and written back,
+        // with nothing in between that can unwind.
+        unsafe {
+            let block = self.offer(Box::into_raw(ptr::read(boxed)), 1);
+            ptr::write(boxed, Box::from_raw(block));
+        }
     }
 
     pub fn vec<T>(&mut self, vec: &mut Vec<T>) {

@@ -4,10 +4,12 @@
 mod allocator;
 mod buffer;
 mod footprint;
+mod list;
 
 pub use allocator::adopt;
 pub use buffer::Buffer;
 pub use footprint::{Footprint, Relocator, size_class};
+pub use list::OneOrMany;
 
 /// An allocation that failed, or that the memory rule forbids.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

@@ -3,9 +3,9 @@
 use super::{VERSION, own_slot};
 use crate::codec::{DecodeError, Sink, Source};
 use crate::host::{Aof, DataType};
-use crate::limit::Record;
 use crate::limit::gcra::Gcra;
 use crate::limit::window::Window;
+use crate::limit::{PackedGcra, Record};
 use crate::memory::{Demand, Footprint, MemoryRule, OutOfMemory};
 use std::ffi::CStr;
 
@@ -14,25 +14,25 @@ pub const APPLY_LIMIT: &CStr = c"cl.apply";
 pub struct GcraType;
 
 impl DataType for GcraType {
-    type Value = Gcra;
+    type Value = PackedGcra;
     const NAME: &'static CStr = c"sluice-cl";
     const VERSION: i32 = VERSION;
     own_slot!();
 
-    fn save(value: &Gcra, sink: &mut dyn Sink) {
-        sink.bytes(&value.encode());
+    fn save(value: &PackedGcra, sink: &mut dyn Sink) {
+        sink.bytes(&value.unpack().encode());
     }
 
-    fn load(source: &mut dyn Source, _version: i32, _rule: MemoryRule) -> Result<Gcra, DecodeError> {
-        Gcra::decode(&source.bytes()?)
+    fn load(source: &mut dyn Source, _version: i32, _rule: MemoryRule) -> Result<PackedGcra, DecodeError> {
+        Gcra::decode(&source.bytes()?).map(Into::into)
     }
 
-    fn rewrite(value: &Gcra, aof: &mut Aof) {
-        aof.record(APPLY_LIMIT, &Record::Gcra(std::slice::from_ref(value).into()).encode());
+    fn rewrite(value: &PackedGcra, aof: &mut Aof) {
+        aof.record(APPLY_LIMIT, &Record::Gcra(vec![value.unpack()].into()).encode());
     }
 
-    fn copy(value: &Gcra, _rule: MemoryRule) -> Result<Gcra, OutOfMemory> {
-        Ok(*value)
+    fn copy(value: &PackedGcra, _rule: MemoryRule) -> Result<PackedGcra, OutOfMemory> {
+        Ok(value.clone())
     }
 }
 

@@ -100,7 +100,7 @@ impl Decoder {
             Self::Sketch => use_sketch(Sketch::decode(bytes).ok()?),
             Self::Builtin => {
                 let string = Builtin::parse(bytes).ok()?;
-                let changed = string.with_items(items().map(|(_, item)| item));
+                let changed = string.with_items(items());
                 assert!(changed.is_none_or(|string| Builtin::parse(&string).is_ok()));
                 use_sketch(Union::of(vec![Operand::Builtin(string)], Precision::BUILTIN).to_sketch());
             }
@@ -164,7 +164,7 @@ fn use_filter(mut filter: Filter) {
     assert_eq!(filter.totals(|| NOW_MS).layers as usize, filter.layer_stats(NOW_MS).len());
     assert!((0.0..=1.0).contains(&filter.estimated_error(NOW_MS)));
     filter.header().validate().unwrap();
-    if let Ok(mut twin) = filter.empty_twin(RULE)
+    if let Ok(mut twin) = filter.header().allocate(RULE)
         && twin.merge(&[&filter, &filter], false, RULE).is_ok()
     {
         twin.look_up(items().take(added.applied), || NOW_MS, |_, found| assert!(found));
@@ -173,7 +173,7 @@ fn use_filter(mut filter: Filter) {
 }
 
 fn use_sketch(mut sketch: Sketch) {
-    sketch.add(items().map(|(_, item)| item));
+    sketch.add(items());
     assert_eq!(Sketch::decode(&sketch.encode()).unwrap().count(), sketch.count());
     let union = Union::of(vec![Operand::Native(&sketch)], sketch.precision().min(Precision::BUILTIN));
     assert!(union.count() > 0);

@@ -51,13 +51,13 @@ fn filter_samples(kind: Kind) -> Vec<Sample> {
 
 fn sketch_samples() -> Vec<Sample> {
     let sketch = |bits, count| {
-        let mut sketch = Sketch::with_room(Precision::new(bits).unwrap(), 0);
-        in_batches(0..count, |items| _ = sketch.add(items.map(|(_, item)| item)));
+        let mut sketch = Sketch::new(Precision::new(bits).unwrap());
+        in_batches(0..count, |items| _ = sketch.add(items));
         sketch
     };
     let string = |count| builtin::encode(&Union::of(vec![Operand::Native(&sketch(14, count))], Precision::BUILTIN));
-    let native =
-        [(4, 1), (4, 99), (9, 999), (14, 20)].map(|(bits, count)| (Decoder::Sketch, sketch(bits, count).encode()));
+    let native = [(4, 1), (4, 99), (9, 999), (14, 20)]
+        .map(|(bits, count)| (Decoder::Sketch, sketch(bits, count).encode().to_vec()));
     native.into_iter().chain([20, 9999].map(|count| (Decoder::Builtin, string(count)))).collect()
 }
 
@@ -89,6 +89,8 @@ fn whole_data_is_accepted_and_cut_data_is_not() {
         // A sequence may end after any of its records.
         let most = match decoder {
             Decoder::FilterChanges | Decoder::LimiterRecords => 4,
+            // The smallest sketches are lists of registers.
+            Decoder::Sketch => usize::from(bytes.len() < 8),
             Decoder::Lines => bytes.len(),
             _ => 0,
         };

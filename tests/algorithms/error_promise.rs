@@ -52,6 +52,6 @@ fn a_large_filter_comes_close_to_its_rate() {
 }
 
 #[test]
-fn a_default_filter_takes_256_bytes() {
-    assert_eq!(size_of::<Stored>() + filter(Kind::Blocked, 0.01, 100, 2, 0).heap_bytes(), 256);
+fn a_default_filter_takes_240_bytes() {
+    assert_eq!(size_of::<Stored>() + filter(Kind::Blocked, 0.01, 100, 2, 0).heap_bytes(), 240);
 }

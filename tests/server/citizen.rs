@@ -182,5 +182,5 @@ fn info_counts_requests_and_limiters() {
     let (_server, mut client) = start();
     client.setup("CL.THROTTLE g 0 1 60\nCL.THROTTLE g 0 1 60\nCL.PEEK g 0 1 60\nCL.WINDOW w 1 60\nCL.WINDOW w 1 60 0");
     let fields = ["requests_allowed", "requests_refused", "gcra_keys", "gcra_bytes", "window_keys"];
-    assert_eq!(fields.map(|field| client.info(&format!("sluice_{field}"))), [2, 1, 1, 32, 1]);
+    assert_eq!(fields.map(|field| client.info(&format!("sluice_{field}"))), [2, 1, 1, 16, 1]);
 }

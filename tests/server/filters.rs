@@ -16,7 +16,7 @@ fn adds_and_finds() {
     client.check("BF.QUERY k1 v1 nope", "1 0");
     client.check("BF.CARD k1", "4");
     client.check("TYPE k1", "sluice-bf");
-    client.check("BF.INFO k1", "Capacity 100 Size 256 Number of filters 1 Number of items inserted 4 Expansion rate 2");
+    client.check("BF.INFO k1", "Capacity 100 Size 240 Number of filters 1 Number of items inserted 4 Expansion rate 2");
     client.check("BF.INFO k1 items", "4");
     client.check("BF.DEBUG k1", "size:4 bytes:192 bits:1536 hashes:6 hashwidth:64 capacity:100 size:4 ratio:0.005");
 }

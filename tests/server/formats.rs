@@ -5,10 +5,13 @@ use crate::support::{Client, Setup, items};
 
 fn assert_version_1(client: &mut Client) {
     let (present, absent) = (items("item", 0..500), items("absent", 0..20_000));
-    for (key, false_positives) in [("blocked", 30), ("fixed", 749), ("feed", 27), ("classic", 129), ("merged", 30)] {
+    for (key, false_positives) in
+        [("blocked", 30), ("fixed", 749), ("feed", 23), ("strict", 0), ("classic", 129), ("merged", 30)]
+    {
         assert_eq!((client.hits(key, &present), client.hits(key, &absent)), (500, false_positives), "{key}");
     }
     client.refuses("BF.EXISTS loading a", "not completely loaded");
+    client.check("PF.COUNT tiny", "5");
     client.check("PF.COUNT sparse", "50");
     client.check("PF.COUNT dense", "513");
     assert!(client.run("CL.PEEK gcra 9 1 3155760000 0").starts_with("0 10 7 "));

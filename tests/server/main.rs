@@ -12,6 +12,7 @@ mod crashes;
 mod dumps;
 mod filters;
 mod formats;
+mod huge;
 mod limiters;
 mod manual;
 mod memory;

@@ -110,7 +110,8 @@ impl Setup {
         let mut lines =
             vec![format!("bind 127.0.0.1\nport {}\nlogfile log\nsave \"\"\nrepl-diskless-sync-delay 0", self.port)];
         if version() >= (7, 0) {
-            lines.push("enable-debug-command local".into());
+            // With "local", each time a module reads its context's flags the server makes a system call.
+            lines.push("enable-debug-command yes".into());
         }
         lines.extend(self.modules.iter().map(|module| format!("loadmodule {module}")));
         lines.extend(self.config.iter().cloned());

@@ -62,7 +62,7 @@ pub fn stats(Call { context, mut keys, argv }: Call) -> Outcome {
     };
     context.reply_map(8);
     context.reply_field(c"layout").reply_word(layout);
-    context.reply_field(c"requested_error_rate").reply_double(totals.requested_error);
+    context.reply_field(c"requested_error_rate").reply_double(filter.requested_error());
     context.reply_field(c"estimated_error_rate").reply_double(filter.estimated_error(now_ms));
     context.reply_field(c"capacity").reply_count(totals.capacity);
     context.reply_field(c"items").reply_count(totals.items);

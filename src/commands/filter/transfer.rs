@@ -5,6 +5,7 @@ use super::super::number;
 use super::key;
 use crate::bloom::{Change, Stored};
 use crate::host::{Call, Error, Outcome, quoted};
+use std::collections::HashSet;
 use std::ffi::CStr;
 
 pub const APPLY: &CStr = c"bf.apply";
@@ -60,14 +61,15 @@ pub fn merge(Call { context, mut keys, argv }: Call) -> Outcome {
     }
     let (mut key, source_keys) = keys.write_from(name, source_names);
     let mut sources = source_keys.iter().map(key::existing).collect::<Outcome<Vec<_>>>()?;
-    sources.sort_unstable_by_key(|&filter| std::ptr::from_ref(filter));
-    sources.dedup_by_key(|filter| std::ptr::from_ref(*filter));
+    let mut seen = HashSet::new();
+    sources.retain(|&filter| seen.insert(std::ptr::from_ref(filter)));
 
     let (forced, rule) = (context.is_replayed(), |demand| context.check_memory(demand));
     let created = key.is_missing();
     let counts = if created {
-        let mut filter = sources.first().ok_or_else(key::not_found)?.empty_twin(&rule)?;
-        let counts = filter.merge(&sources, forced, &rule)?;
+        let (first, others) = sources.split_first().ok_or_else(key::not_found)?;
+        let mut filter = first.try_clone(&rule)?;
+        let counts = filter.merge(others, forced, &rule)?;
         key::put(&mut key, Stored::Ready(filter));
         counts
     } else {

@@ -27,7 +27,7 @@ fn quota(args: &mut Args) -> Outcome<Quota> {
 #[inline(always)]
 pub(super) fn find(key: &Key) -> Outcome<Found> {
     match key.get::<GcraType>() {
-        Some(state) => Ok(Found::State(*state)),
+        Some(state) => Ok(Found::State(state.unpack())),
         None if key.is_missing() => Ok(Found::Nothing),
         None => find_redis_cell(key).ok_or_else(Error::wrong_type),
     }
@@ -51,8 +51,8 @@ fn check_room(context: Context, found: Found) -> Outcome {
 
 #[inline(always)]
 pub(super) fn store(key: &mut WriteKey, state: Gcra) {
-    if key.get_mut::<GcraType>().map(|mut stored| *stored = state).is_none() {
-        key.put::<GcraType>(state);
+    if key.get_mut::<GcraType>().map(|mut stored| *stored = state.into()).is_none() {
+        key.put::<GcraType>(state.into());
     }
     key.expire_at(state.expiry_ms());
 }

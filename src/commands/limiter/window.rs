@@ -39,8 +39,15 @@ pub(super) fn update(key: &mut WriteKey, change: impl FnOnce(&mut Window) -> Out
 
 #[inline(always)]
 pub(super) fn record(context: Context, key: &mut WriteKey, step: Step) -> Outcome {
-    let expiry_ms = update(key, |window| Ok(window.record(step, &|demand| context.check_any_growth(demand))?))?;
-    expiry_ms.into_iter().for_each(|unix_ms| key.expire_at(unix_ms));
+    let mut before = None;
+    let after = update(key, |window| {
+        before = window.expiry_ms();
+        Ok(window.record(step, &|demand| context.check_any_growth(demand))?)
+    })?;
+    // A busy key has many calls in each millisecond.
+    if let Some(unix_ms) = after.filter(|_| after != before) {
+        key.expire_at(unix_ms);
+    }
     Ok(())
 }
 

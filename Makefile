@@ -1,0 +1,99 @@
+PORT ?= 6379
+PREFIX ?= /usr/local
+MODULE_DIR ?= $(PREFIX)/lib/redis/modules
+FUZZ_SECONDS ?= 600
+
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+TOOLS := $(abspath $(TARGET)/tools)
+LIBRARY := $(TARGET)/release/libsluice.$(if $(filter Darwin,$(shell uname -s)),dylib,so)
+EXAMPLES := $(TARGET)/release/examples
+NEED := TOOLS='$(TOOLS)' scripts/need.sh
+# Sets REDIS_SERVER for the rest of a recipe's line, installing a server if there is none.
+WITH_SERVER := REDIS_SERVER=$$($(NEED) server) && export REDIS_SERVER &&
+SERVERS := redis-server=6.2 redis-server=7.0 redis-server=8.8 valkey-server=9.1
+
+export PATH := $(TOOLS)/bin:$(PATH)
+
+.PHONY: build run test test-servers test-clients test-valgrind test-huge fuzz lint demo bench install dist deb \
+	compiler examples
+
+build: compiler
+	cargo build --locked --release
+
+run: build
+	@mkdir -p data
+	@$(WITH_SERVER) exec "$$REDIS_SERVER" --bind 127.0.0.1 --port $(PORT) --dir data --loadmodule '$(abspath $(LIBRARY))'
+
+test: compiler
+	$(WITH_SERVER) cargo test --locked --lib --tests $(if $(and $(REDISBLOOM_SO),$(REDIS_CELL_SO)), \
+		&& cargo test --locked --test server -- --ignored peers::)
+
+# One release binary on every supported server.
+test-servers: build
+	set -e; for package in $(SERVERS); do \
+		REDIS_SERVER=$$($(NEED) conda $$package); export REDIS_SERVER; "$$REDIS_SERVER" --version; \
+		SLUICE_SO='$(LIBRARY)' cargo test --locked --test server -- --quiet; \
+	done
+
+test-clients: examples
+	$(NEED) clients
+	$(WITH_SERVER) $(EXAMPLES)/throwaway sh -c \
+		"'$(TOOLS)/python/bin/python' -m unittest discover tests/clients && node --test tests/clients/node.test.mjs"
+
+test-valgrind: compiler
+	$(NEED) program valgrind
+	$(WITH_SERVER) cargo test --locked --test server -- --ignored valgrind
+
+# Five billion items in one key. Takes several minutes, 8 GB of memory and 7 GB of disk.
+test-huge: compiler
+	$(WITH_SERVER) cargo test --locked --release --test server -- --ignored --nocapture huge::
+
+# Needs a nightly toolchain.
+fuzz: compiler
+	$(NEED) cargo cargo-fuzz
+	FUZZ_CORPUS='$(TOOLS)/corpus' cargo test --locked --test algorithms -- --ignored write_corpus
+	cargo +nightly fuzz run --fuzz-dir tests/fuzz --target-dir '$(TARGET)/fuzz' --debug-assertions decoders \
+		'$(TOOLS)/corpus' -- -max_total_time=$(FUZZ_SECONDS) -timeout=2
+	$(WITH_SERVER) FUZZ_SECONDS=$(FUZZ_SECONDS) cargo test --locked --test server mutated_commands
+
+lint: compiler
+	$(NEED) clients
+	$(NEED) program shellcheck
+	cargo fmt --check
+	rustfmt --check --edition 2024 tests/fuzz/decoders.rs
+	cargo clippy --locked --all-targets -- -D warnings
+	shellcheck scripts/*.sh .ci/run
+	'$(TOOLS)/python/bin/ruff' check --no-cache tests/clients
+	'$(TOOLS)/python/bin/ruff' format --no-cache --check tests/clients
+	cd tests/clients && npx --no-install eslint .
+
+demo: examples
+	@$(WITH_SERVER) set -e; for example in visitors cache_guard feed blacklist api_limits bitmaps; do \
+		printf '\n== %s\n' $$example; $(EXAMPLES)/throwaway $(EXAMPLES)/$$example; \
+	done; printf '\n== sharded\n'; $(EXAMPLES)/throwaway --cluster $(EXAMPLES)/sharded
+
+# ARGS picks rows and more: make bench ARGS=--help
+bench: examples
+	@$(WITH_SERVER) $(EXAMPLES)/bench --chart docs/speed.svg $(ARGS)
+
+# Builds only what is missing, so that `make && sudo make install` needs no Rust for root.
+install: $(if $(wildcard $(LIBRARY)),$(if $(shell command -v cargo),build),build)
+	install -d '$(DESTDIR)$(MODULE_DIR)'
+	install -m 755 '$(LIBRARY)' '$(DESTDIR)$(MODULE_DIR)/libsluice.so'
+	@printf '\nAdd this line to redis.conf or valkey.conf, and restart the server:\n\nloadmodule %s\n' '$(MODULE_DIR)/libsluice.so'
+
+dist: compiler
+	$(NEED) cargo cargo-zigbuild
+	$(NEED) zig
+	scripts/dist.sh '$(TARGET)'
+
+deb: build
+	$(NEED) cargo cargo-deb
+	$(NEED) program dpkg-shlibdeps dpkg-dev
+	cargo deb --locked --no-build
+
+examples: compiler
+	cargo build --locked --release --lib --examples
+
+compiler:
+	@$(NEED) compiler

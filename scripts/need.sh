@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# Installs one thing that a make target needs, if it is missing. Anything that is not a system
+# package goes under $TOOLS. Only the path of a server is written to standard output.
+set -euo pipefail
+
+say() { echo "sluice: $*" >&2; }
+fail() { say "$*"; exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+# Installs Debian packages, or names them and what they are for.
+install_packages() {
+    local purpose=$1 root=()
+    shift
+    have apt-get || fail "please install $purpose (on Debian: $*), then run this again"
+    if [ "$(id -u)" != 0 ]; then
+        have sudo || fail "please run as root: apt-get install $*"
+        root=(sudo)
+    fi
+    say "installing $purpose: apt-get install $*"
+    "${root[@]}" apt-get update -qq >&2
+    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
+}
+
+have_libclang() {
+    [ -n "${LIBCLANG_PATH:-}" ] || [ "$(uname -s)" = Darwin ] ||
+        compgen -G '/usr/lib/llvm-*/lib/libclang.so' >/dev/null || compgen -G '/usr/lib*/libclang.so*' >/dev/null
+}
+
+is_supported() {
+    local version
+    version=$("$1" --version 2>/dev/null | sed -n 's/.* v=\([0-9]*\)\.\([0-9]*\).*/\1 * 100 + \2/p')
+    [ -n "$version" ] && ((version >= 602))
+}
+
+# Prints the server of a conda-forge package, such as redis-server=8.8.
+conda_server() {
+    local prefix="$TOOLS/${1/=/-}"
+    if [ ! -x "$prefix/bin/${1%=*}" ]; then
+        have micromamba || fail "please install micromamba, which fetches $1 from conda-forge"
+        say "installing $1 into $prefix"
+        micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$1" >&2
+    fi
+    echo "$prefix/bin/${1%=*}"
+}
+
+server() {
+    if [ -n "${REDIS_SERVER:-}" ]; then
+        is_supported "$REDIS_SERVER" || fail "REDIS_SERVER=$REDIS_SERVER is not Redis 6.2 or later, or Valkey"
+        echo "$REDIS_SERVER"
+        return
+    fi
+    local name link="$TOOLS/debian/redis-server"
+    for name in redis-server valkey-server; do
+        if is_supported "$name"; then
+            command -v "$name"
+            return
+        fi
+    done
+    # Debian's redis-server package starts a service. Its program is only a link to this one from
+    # redis-tools, which starts nothing and has redis-cli too.
+    have redis-check-rdb || install_packages "a Redis server, 6.2 or later" redis-tools
+    mkdir -p "$(dirname "$link")"
+    ln -sf "$(command -v redis-check-rdb)" "$link"
+    if is_supported "$link"; then
+        echo "$link"
+    else
+        say "this system's Redis is older than 6.2; set REDIS_SERVER to a newer one, or use conda-forge's"
+        conda_server redis-server=8.8
+    fi
+}
+
+python_packages() {
+    if [ ! -x "$TOOLS/python/bin/pip" ]; then
+        python3 -c 'import ensurepip' 2>/dev/null || install_packages "Python with venv" python3-venv
+        python3 -m venv "$TOOLS/python"
+    fi
+    "$TOOLS/python/bin/pip" install --quiet --disable-pip-version-check "$@" >&2
+}
+
+case $1 in
+compiler)
+    have cargo || fail "please install Rust 1.89 or later (https://rustup.rs), then run this again"
+    have cc || install_packages "a C compiler" gcc libc6-dev
+    have_libclang || install_packages "libclang, which reads the server's C header" libclang-dev
+    ;;
+server) server ;;
+conda) conda_server "$2" ;;
+program) have "$2" || install_packages "$2" "${3:-$2}" ;;
+cargo) have "$2" || { say "installing $2 into $TOOLS" && cargo install --locked --debug --root "$TOOLS" "$2"; } ;;
+zig)
+    python_packages 'ziglang==0.14.*'
+    mkdir -p "$TOOLS/bin"
+    ln -sf "$TOOLS"/python/lib/python3*/site-packages/ziglang/zig "$TOOLS/bin/zig"
+    ;;
+clients)
+    python_packages --requirement tests/clients/requirements.txt
+    have npm || install_packages "Node.js 20 or later, with npm" nodejs npm
+    [ tests/clients/node_modules -nt tests/clients/package-lock.json ] || npm ci --prefix tests/clients --no-audit --no-fund >&2
+    ;;
+*) fail "unknown need: $1" ;;
+esac

@@ -1,0 +1,78 @@
+//! A list that is seldom longer than one.
+
+use super::{Footprint, Relocator, size_class};
+use std::ops::{Deref, DerefMut};
+
+/// Unlike a `SmallVec`, it is no larger than its one element, where that has a spare bit pattern.
+pub enum OneOrMany<T> {
+    One(T),
+    Many(Box<[T]>),
+}
+
+impl<T> OneOrMany<T> {
+    /// Takes time in proportion to the length.
+    pub fn edit(&mut self, change: impl FnOnce(&mut Vec<T>)) {
+        let mut elements = match std::mem::take(self) {
+            Self::One(element) => vec![element],
+            Self::Many(elements) => elements.into_vec(),
+        };
+        change(&mut elements);
+        *self = elements.into();
+    }
+}
+
+impl<T> Default for OneOrMany<T> {
+    fn default() -> Self {
+        Self::Many(Box::default())
+    }
+}
+
+impl<T> From<Vec<T>> for OneOrMany<T> {
+    fn from(elements: Vec<T>) -> Self {
+        match <[T; 1]>::try_from(elements) {
+            Ok([element]) => Self::One(element),
+            Err(elements) => Self::Many(elements.into()),
+        }
+    }
+}
+
+impl<T> Deref for OneOrMany<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        match self {
+            Self::One(element) => std::slice::from_ref(element),
+            Self::Many(elements) => elements,
+        }
+    }
+}
+
+impl<T> DerefMut for OneOrMany<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        match self {
+            Self::One(element) => std::slice::from_mut(element),
+            Self::Many(elements) => elements,
+        }
+    }
+}
+
+impl<T: Footprint> Footprint for OneOrMany<T> {
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        match self {
+            Self::One(element) => element.heap_bytes(),
+            Self::Many(elements) => {
+                size_class(size_of_val(&**elements)) + elements.iter().map(T::heap_bytes).sum::<usize>()
+            }
+        }
+    }
+
+    fn relocate(&mut self, relocator: &mut Relocator) {
+        if let Self::Many(elements) = self {
+            relocator.slice(elements);
+        }
+        self.iter_mut().for_each(|element| element.relocate(relocator));
+    }
+}

@@ -1,0 +1,49 @@
+// node-redis against the server at REDIS_URL, in RESP2 and RESP3.
+
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { env } from "node:process";
+import { test } from "node:test";
+import { createClient, RESP_TYPES } from "redis";
+
+function inBothProtocols(name, body) {
+  for (const RESP of [2, 3]) {
+    test(`${name} in RESP${RESP}`, async (t) => {
+      const client = await createClient({ url: env.REDIS_URL, RESP }).connect();
+      t.after(() => client.destroy());
+      await client.flushAll();
+      await body(client);
+    });
+  }
+}
+
+inBothProtocols("filters", async ({ bf }) => {
+  assert.equal(await bf.reserve("f", 1e-7, 1000, { EXPANSION: 4 }), "OK");
+  assert.equal(await bf.add("f", "a"), true);
+  assert.deepEqual(await bf.mAdd("f", ["a", "b"]), [false, true]);
+  assert.deepEqual(await bf.insert("f", ["c"], { CAPACITY: 5, NOCREATE: true }), [true]);
+  assert.equal(await bf.exists("f", "c"), true);
+  assert.deepEqual(await bf.mExists("f", ["b", "d"]), [true, false]);
+  assert.equal(await bf.card("f"), 3);
+  const info = await bf.info("f");
+  assert.deepEqual([info.Capacity, info["Expansion rate"]], [1000, 4]);
+  await assert.rejects(bf.reserve("f", 0.01, 1), /item exists/);
+});
+
+inBothProtocols("dump and load", async (client) => {
+  const { bf } = client.withTypeMapping({ [RESP_TYPES.BLOB_STRING]: Buffer });
+  const items = Array.from({ length: 1000 }, (_, i) => `item-${i}`);
+  await bf.mAdd("f", items);
+  for (let dump = await bf.scanDump("f", 0); dump.iterator !== 0; dump = await bf.scanDump("f", dump.iterator)) {
+    await bf.loadChunk("copy", dump.iterator, dump.chunk);
+  }
+  assert.ok((await bf.mExists("copy", items)).every(Boolean));
+});
+
+inBothProtocols("limiters and counts", async (client) => {
+  assert.deepEqual(await client.sendCommand(["CL.THROTTLE", "g", "10", "10", "60"]), [0, 11, 10, -1, 6]);
+  assert.deepEqual(await client.sendCommand(["CL.WINDOW", "w", "5", "1.5"]), [0, 5, 4, -1, 2]);
+  const visitors = Array.from({ length: 1001 }, (_, i) => `u${i}`);
+  assert.equal(await client.sendCommand(["PF.ADD", "h", ...visitors]), 1);
+  assert.equal(await client.sendCommand(["PF.COUNT", "h"]), 994);
+});
