@@ -82,6 +82,12 @@ fn smaller_filters() -> Vec<Group> {
     let [hits, misses, adds] = batches("one million at 1%", "f", MILLION);
     let nearly_full = adds.before_each_round(|rig| rig.fill_filters("f", "CAPACITY 1000000", 800_000));
     let [grown_hits, grown_misses, grown_adds] = batches("default filter grown to a million", "f", MILLION);
+    let chunk = case("BF.LOADCHUNK, 16 bytes", "BF.LOADCHUNK copy 320001 %w", 20_000).before_each_round(|rig| {
+        rig.on_both("DEL copy");
+        let header = &rig.ours.client().scan_dump("f:classic")[..1];
+        let servers = [&rig.ours].into_iter().chain(rig.peer_knows("BF.").then_some(&rig.peer));
+        servers.for_each(|server| server.client().load_chunks("copy", header));
+    });
     let describe = |name: &str| case(&format!("{name}; 14 layers"), &format!("{name} f"), 1).round_of(5000);
     let spread = |name: &str| {
         case(&format!("{name}; a million small keys"), &format!("{name} k%k %i"), 1).keys(Keys::Among(MILLION))
@@ -97,7 +103,7 @@ fn smaller_filters() -> Vec<Group> {
         rig.peer.client().setup(&format!("SETRANGE x {bytes} x\nSETRANGE y {bytes} y"));
     };
     vec![
-        (reserved, vec![hits.goal(1.5), misses.goal(1.5), nearly_full.goal(2.0)]),
+        (reserved, vec![hits.goal(1.5), misses.goal(1.5), chunk, nearly_full.goal(2.0)]),
         (
             grown,
             vec![

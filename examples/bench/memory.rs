@@ -68,7 +68,7 @@ impl Value {
         };
         // The server allocates statistics for a command the first time that it runs.
         fill(1);
-        server.client().setup("FLUSHALL");
+        server.client().setup("FLUSHALL SYNC");
         let before = used();
         fill(self.keys);
         (used() - before) / self.keys as f64

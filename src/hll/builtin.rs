@@ -55,10 +55,6 @@ impl<'a> Builtin<'a> {
         self.is_dense
     }
 
-    pub(super) fn address(self) -> usize {
-        self.body.as_ptr().addr()
-    }
-
     /// Raises `registers`, one to a byte, to this string's.
     pub(super) fn raise(self, registers: &mut [u8]) {
         if self.is_dense {

@@ -24,13 +24,6 @@ impl Operand<'_> {
             Self::Builtin(_) => Precision::BUILTIN,
         }
     }
-
-    fn address(&self) -> usize {
-        match *self {
-            Self::Native(sketch) => std::ptr::from_ref(sketch).addr(),
-            Self::Builtin(string) => string.address(),
-        }
-    }
 }
 
 pub struct Union {
@@ -46,9 +39,8 @@ impl Union {
 
     /// The union at `precision`, which no operand's may be below.
     pub fn of(mut operands: Vec<Operand>, precision: Precision) -> Self {
-        // Highest precision first, so that each step down folds once; and no operand twice.
-        operands.sort_unstable_by_key(|operand| (Reverse(operand.precision()), operand.address()));
-        operands.dedup_by_key(|operand| operand.address());
+        // Highest precision first, so that each step down folds once.
+        operands.sort_unstable_by_key(|operand| Reverse(operand.precision()));
         let mut union = Self::empty(operands.first().map_or(precision, Operand::precision));
         for alike in operands.chunk_by(|a, b| a.precision() == b.precision()) {
             union = union.fold(alike[0].precision());

@@ -6,6 +6,7 @@ use super::error::{Error, Outcome};
 use super::key::{Key, WriteKey};
 use redis_module::raw;
 use smallvec::SmallVec;
+use std::collections::HashSet;
 use std::ffi::{CStr, c_longlong};
 use std::slice;
 
@@ -24,14 +25,14 @@ impl Keyspace<'_> {
         WriteKey::open(self.0, name)
     }
 
+    /// May leave out a name that is repeated.
     pub fn read_all(&mut self, names: &[Arg]) -> Vec<Key<'_>> {
-        names.iter().map(|name| self.read_among_others(name)).collect()
+        self.read_each(names, None)
     }
 
-    /// Leaves the destination out of the sources.
+    /// Leaves the destination out of the sources, and may leave out a source that is repeated.
     pub fn write_from(&mut self, destination: &Arg, sources: &[Arg]) -> (WriteKey<'_>, Vec<Key<'_>>) {
-        let others = sources.iter().filter(|name| name.bytes() != destination.bytes());
-        (WriteKey::open(self.0, destination), others.map(|name| self.read_among_others(name)).collect())
+        (WriteKey::open(self.0, destination), self.read_each(sources, Some(destination.bytes())))
     }
 
     /// Fails with a name that is given twice.
@@ -45,11 +46,19 @@ impl Keyspace<'_> {
         Ok(names.iter().map(|name| WriteKey::open(self.0, name)).collect())
     }
 
-    fn read_among_others(&self, name: &Arg) -> Key<'_> {
-        let key = Key::for_reading(self.0, name);
-        // Lending a string can replace its object, so that must happen before it is opened again.
-        key.string();
-        key
+    fn read_each(&self, names: &[Arg], except: Option<&[u8]>) -> Vec<Key<'_>> {
+        // One large key, named a million times, would hold the server. A short list is not worth checking.
+        let mut seen = (names.len() > 64).then(HashSet::new);
+        let mut keys = Vec::with_capacity(names.len());
+        for name in names {
+            if except != Some(name.bytes()) && seen.as_mut().is_none_or(|seen| seen.insert(name.bytes())) {
+                let key = Key::for_reading(self.0, name);
+                // Lending a string can replace its object, so that must happen before it is opened again.
+                key.string();
+                keys.push(key);
+            }
+        }
+        keys
     }
 
     /// Ends a real write: replicates it, aborts `WATCH`, invalidates caches and sends `event`. The

@@ -155,6 +155,8 @@ fn acls_see_keys_and_categories() {
         admin.setup("ACL SETUSER user -@write");
         assert!(user.run("BF.ADD mine b").starts_with("NOPERM"));
         user.check("BF.EXISTS mine a", "1");
+    }
+    if Server::at_least(7, 4) {
         for (category, name) in [
             ("bloom", "bf.add"),
             ("limiter", "cl.window"),

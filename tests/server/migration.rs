@@ -31,7 +31,9 @@ fn their_rdb_loads_and_we_would_have_made_the_same_bytes() {
     client.check("PF.COUNT hll-dense", "50071");
 
     client.get_with::<u64>("BF.BULKADD ours LAYOUT CLASSIC LINES", items("item", 0..2000).join("\n"));
-    let payload: Vec<u8> = client.get("DUMP ours");
+    assert_eq!(client.run("DEBUG DIGEST-VALUE ours"), client.run("DEBUG DIGEST-VALUE default"));
+    // This one is too full to compress, and so has just one encoding.
+    let payload: Vec<u8> = client.get("DUMP fixed");
     // A payload is a type byte, the value as an RDB holds it, and ten bytes of version and checksum.
     let value = &payload[1..payload.len() - 10];
     let saved = std::fs::read(server.setup.path("dump.rdb")).unwrap();
@@ -82,4 +84,22 @@ fn a_redis_cell_key_keeps_its_allowance() {
     client.refuses("CL.THROTTLE other 9 1 3600", "WRONGTYPE");
     client.setup("PERSIST other");
     client.refuses("CL.THROTTLE other 9 1 3600", "WRONGTYPE");
+}
+
+/// The steps of docs/migration.md for the types that no other module knows.
+#[test]
+fn our_own_types_can_be_cleared_for_the_way_back() {
+    let (server, mut client) = crate::start();
+    client.setup("BF.ADD f a\nCL.THROTTLE g 1 1 999\nCL.WINDOW w 1 999\nPF.INSERT visitors EX 1000 ITEMS a b c");
+    let script = include_str!("../../docs/migration.md").split_once("EVAL \"").unwrap().1.split_once('"').unwrap().0;
+    for name in ["sluice-bf", "sluice-cl", "sluice-sw", "sluice-pf"] {
+        let (_, [key]): (u64, [String; 1]) = client.get(&format!("SCAN 0 COUNT 100 TYPE {name}"));
+        match name {
+            "sluice-pf" => client.get_with::<()>("EVAL", (script, 1, key)),
+            _ => client.get_with("DEL", key),
+        }
+    }
+    let server = server.save_and_stop().unload_modules().start();
+    server.client().check("PFCOUNT visitors", "3");
+    assert!(server.client().get::<i64>("TTL visitors") > 0);
 }

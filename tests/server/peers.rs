@@ -5,6 +5,9 @@ use crate::support::{Client, Server, Setup, command, items, named_library, rende
 use fastrand::Rng;
 use redis::{Cmd, Value};
 
+/// The server does not always compress the same bytes in the same way.
+const UNCOMPRESSED: &str = "CONFIG SET rdbcompression no";
+
 fn with_peer(setup: Setup, variable: &str) -> Setup {
     setup.module(&named_library(variable).expect(variable), "")
 }
@@ -48,6 +51,7 @@ fn run_bloom(client: &mut Client, seed: u64) {
 /// RedisBloom has no digest, so its filters are compared by their bytes.
 fn payloads(server: &Server) -> Vec<Option<Vec<u8>>> {
     let mut client = server.client();
+    client.setup(UNCOMPRESSED);
     let all: Vec<Option<Vec<u8>>> = (0..20).map(|key| client.get(&format!("DUMP k{key}"))).collect();
     assert!(all.iter().flatten().count() > 10);
     all
@@ -59,6 +63,8 @@ fn a_seeded_run_agrees_with_redisbloom() {
     for protocol in [2, 3] {
         let servers = [Setup::without_modules().sluice("bf-layout classic").start(), redisbloom().start()];
         let [mut ours, mut theirs] = servers.each_ref().map(|server| server.client_speaking(protocol));
+        ours.setup(UNCOMPRESSED);
+        theirs.setup(UNCOMPRESSED);
         let mut random = Rng::with_seed(protocol.into());
         for _ in 0..30_000 {
             let command = bloom_command(&mut random);

@@ -84,6 +84,7 @@ fn precisions_mix_at_the_lowest() {
         client.get_with::<Value>(&format!("PF.INSERT {key} PRECISION {precision} ITEMS"), part);
     }
     assert_eq!(client.run("PF.COUNT high low"), client.run("PF.COUNT whole"));
+    assert_eq!(client.run_with("PF.COUNT high", vec!["low"; 1000]), client.run("PF.COUNT whole"));
     client.refuses("PF.MERGE high low", "never lowers");
     client.refuses("PF.EXPORT low", "cannot be raised");
     client.setup("PF.MERGE new high low\nPF.MERGE low high");

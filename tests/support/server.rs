@@ -22,14 +22,14 @@ fn binary() -> OsString {
     env::var_os("REDIS_SERVER").filter(|path| !path.is_empty()).unwrap_or("redis-server".into())
 }
 
-/// Valkey 8 and later count as Redis 7.2, from which they descend.
+/// Valkey 8 and later count as Redis 7.4, whose module API they match.
 fn version() -> (u32, u32) {
     static VERSION: OnceLock<(u32, u32)> = OnceLock::new();
     *VERSION.get_or_init(|| {
         let output = Command::new(binary()).arg("--version").output();
         let text = String::from_utf8(output.expect("no server: run `make test`, or set REDIS_SERVER").stdout).unwrap();
         let mut numbers = text.split_once("v=").unwrap().1.split('.').map(|number| number.parse().unwrap());
-        if text.starts_with("Valkey") { (7, 2) } else { (numbers.next().unwrap(), numbers.next().unwrap()) }
+        if text.starts_with("Valkey") { (7, 4) } else { (numbers.next().unwrap(), numbers.next().unwrap()) }
     })
 }
 
