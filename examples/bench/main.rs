@@ -45,8 +45,7 @@ fn main() {
             dataset(&mut rig);
         }
         for case in cases {
-            let Timing { ours, peer, floor } = measure::time(&mut rig, &case, options.rounds);
-            let ratio = peer.map(|peer| peer.cpu / ours.cpu);
+            let Timing { ours, peer, floor, ratio } = measure::time(&mut rig, &case, options.rounds);
             let cells = [
                 number(peer.map(|peer| peer.cpu)),
                 number(Some(ours.cpu)),

@@ -24,6 +24,8 @@ pub struct Timing {
     pub ours: Cost,
     pub peer: Option<Cost>,
     pub floor: Option<Cost>,
+    /// The median over the rounds of the peer's CPU time over ours.
+    pub ratio: Option<f64>,
 }
 
 pub fn time(rig: &mut Rig, case: &Case, rounds: u64) -> Timing {
@@ -35,23 +37,28 @@ pub fn time(rig: &mut Rig, case: &Case, rounds: u64) -> Timing {
     }
     let peer_script = case.peer.as_ref().filter(|script| rig.peer_knows(&script.text));
     let [mut ours, mut peer, mut floor] = [const { Vec::new() }; 3];
-    // The first round warms up, and is left out.
     for round in 0..=rounds {
         (case.before_each_round)(rig);
         let first = FRESH.fetch_add(case.items.next_multiple_of(1_000_000), Relaxed);
-        let mut run_peer = || peer.extend(peer_script.map(|script| run(&rig.peer, case, script, first).0));
+        // Both are made ready first, so that they run back to back, in the same state of the machine.
+        let (our_load, peer_load) =
+            (Load::new(case, &case.ours, first), peer_script.map(|script| Load::new(case, script, first)));
+        let mut run_peer = || peer.extend(peer_load.as_ref().map(|load| load.run(&rig.peer).0));
         if round % 2 == 0 {
             run_peer();
         }
-        let (cost, reply) = run(&rig.ours, case, &case.ours, first);
+        let (cost, reply) = our_load.run(&rig.ours);
         ours.push(cost);
         if round % 2 == 1 {
             run_peer();
         }
-        floor.extend(floor_script(rig, &case.ours, &reply).map(|script| run(&rig.ours, case, &script, first).0));
+        floor.extend(
+            floor_script(rig, &case.ours, &reply).map(|script| Load::new(case, &script, first).run(&rig.ours).0),
+        );
     }
     rig.on_both("CONFIG SET appendonly no");
-    Timing { ours: median(&ours).unwrap(), peer: median(&peer), floor: median(&floor) }
+    let ratio = median(peer.iter().zip(&ours).map(|(peer, ours)| peer.cpu / ours.cpu));
+    Timing { ours: median_cost(&ours).unwrap(), peer: median_cost(&peer), floor: median_cost(&floor), ratio }
 }
 
 /// The same arguments to the command that does no work, set to give as many integers as `reply`.
@@ -64,41 +71,63 @@ fn floor_script(rig: &Rig, script: &Script, reply: &Value) -> Option<Script> {
     Some(Script { text: script.text.lines().map(rename).collect::<Option<_>>()?, items: script.items })
 }
 
-fn median(costs: &[Cost]) -> Option<Cost> {
-    let of = |field: fn(&Cost) -> f64| {
-        let mut values: Vec<f64> = costs.iter().skip(1).map(field).collect();
-        values.sort_by(f64::total_cmp);
-        values.get(values.len() / 2).copied()
-    };
-    Some(Cost { cpu: of(|cost| cost.cpu)?, in_command: of(|cost| cost.in_command)? })
+/// Leaves out the round that warmed up.
+fn median(rounds: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<f64> = rounds.skip(1).collect();
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied()
 }
 
-/// One round. Also returns the last reply.
-fn run(server: &Server, case: &Case, script: &Script, first: u64) -> (Cost, Value) {
-    let mut batches = vec![(Vec::new(), 0)];
-    for start in (first..first + case.items).step_by(script.items as usize) {
-        for command in case.commands(script, start).iter().map(Cmd::get_packed_command) {
-            if batches.last().is_some_and(|(bytes, _)| bytes.len() >= if case.pipelined { PIPELINE_BYTES } else { 1 }) {
-                batches.push((Vec::new(), 0));
+fn median_cost(costs: &[Cost]) -> Option<Cost> {
+    Some(Cost {
+        cpu: median(costs.iter().map(|cost| cost.cpu))?,
+        in_command: median(costs.iter().map(|cost| cost.in_command))?,
+    })
+}
+
+/// One round's commands for one server.
+struct Load<'a> {
+    case: &'a Case,
+    script: &'a Script,
+    /// The bytes to send at a time, and the number of replies to read after them.
+    batches: Vec<(Vec<u8>, usize)>,
+}
+
+impl<'a> Load<'a> {
+    fn new(case: &'a Case, script: &'a Script, first: u64) -> Self {
+        let mut batches = vec![(Vec::new(), 0)];
+        for start in (first..first + case.items).step_by(script.items as usize) {
+            for command in case.commands(script, start).iter().map(Cmd::get_packed_command) {
+                if batches
+                    .last()
+                    .is_some_and(|(bytes, _)| bytes.len() >= if case.pipelined { PIPELINE_BYTES } else { 1 })
+                {
+                    batches.push((Vec::new(), 0));
+                }
+                let (bytes, replies) = batches.last_mut().unwrap();
+                bytes.extend(command);
+                *replies += 1;
             }
-            let (bytes, replies) = batches.last_mut().unwrap();
-            bytes.extend(command);
-            *replies += 1;
         }
+        Self { case, script, batches }
     }
-    let mut client = server.client_speaking(case.protocol);
-    client.setup("CONFIG RESETSTAT");
-    let (before, mut reply) = (cpu_seconds(&mut client), Value::Nil);
-    for (bytes, replies) in batches {
-        client.0.send_packed_command(&bytes).unwrap();
-        for _ in 0..replies {
-            reply = client.0.recv_response().unwrap();
+
+    /// Also returns the last reply.
+    fn run(&self, server: &Server) -> (Cost, Value) {
+        let mut client = server.client_speaking(self.case.protocol);
+        client.setup("CONFIG RESETSTAT");
+        let (before, mut reply) = (cpu_seconds(&mut client), Value::Nil);
+        for (bytes, replies) in &self.batches {
+            client.0.send_packed_command(bytes).unwrap();
+            for _ in 0..*replies {
+                reply = client.0.recv_response().unwrap();
+            }
         }
+        let cpu = cpu_seconds(&mut client) - before;
+        assert_eq!(client.info("total_error_replies"), 0, "{}: {}", self.case.name, render(&reply));
+        let each = |seconds: f64| seconds * 1e9 / self.case.items as f64;
+        (Cost { cpu: each(cpu), in_command: each(command_seconds(&mut client, self.script)) }, reply)
     }
-    let cpu = cpu_seconds(&mut client) - before;
-    assert_eq!(client.info("total_error_replies"), 0, "{}: {}", case.name, render(&reply));
-    let each = |seconds: f64| seconds * 1e9 / case.items as f64;
-    (Cost { cpu: each(cpu), in_command: each(command_seconds(&mut client, script)) }, reply)
 }
 
 fn cpu_seconds(client: &mut Client) -> f64 {

@@ -18,6 +18,7 @@ fn value(name: &str, words: &str, items: u64, keys: u64, at_most: f64) -> Value 
     Value { name: name.into(), at_most, case: case(name, words, items), keys, calls: 1 }
 }
 
+/// No count of keys is near a power of two, where the server would hold two tables for them.
 pub fn all() -> Vec<Value> {
     let mut values = vec![value("scaling filter for 100 million at 1%", "BF.RESERVE k%k 0.01 100000000", 1, 1, 0.8)];
     for (option, kind, at_most) in [("", "scaling", 1.0), (" NONSCALING", "non-scaling", 1.06)] {
@@ -26,15 +27,15 @@ pub fn all() -> Vec<Value> {
             values.push(value(&name, &format!("BF.RESERVE k%k {error} {capacity}{option}"), 1, 20, at_most));
         }
     }
-    let window = value("sliding window of 1,000, against a sorted set", "CL.WINDOW k%k 1000 3600", 1, 64, 0.33);
+    let window = value("sliding window of 1,000, against a sorted set", "CL.WINDOW k%k 1000 3600", 1, 60, 0.33);
     values.extend([
         Value { calls: 100, ..value("default filter grown to a million", "BF.MADD k%k %i", 10_000, 2, 0.72) },
-        value("default filter of 10 items", "BF.MADD k%k %i", 10, 65_536, 1.0),
-        value("HyperLogLog of 10", "PF.ADD k%k %i", 10, 65_536, 1.0),
-        value("HyperLogLog of 100", "PF.ADD k%k %i", 100, 8192, 1.0),
-        value("HyperLogLog of 1,000", "PF.ADD k%k %i", 1000, 1024, 1.0),
-        value("HyperLogLog, dense", "PF.ADD k%k %i", 4000, 256, 0.9),
-        value("limiter key", "CL.THROTTLE k%k 10 1 3600", 1, 65_536, 1.25),
+        value("default filter of 10 items", "BF.MADD k%k %i", 10, 60_000, 1.0),
+        value("HyperLogLog of 10", "PF.ADD k%k %i", 10, 60_000, 1.0),
+        value("HyperLogLog of 100", "PF.ADD k%k %i", 100, 7500, 1.0),
+        value("HyperLogLog of 1,000", "PF.ADD k%k %i", 1000, 950, 1.0),
+        value("HyperLogLog, dense", "PF.ADD k%k %i", 4000, 240, 0.9),
+        value("limiter key", "CL.THROTTLE k%k 10 1 3600", 1, 60_000, 1.25),
         Value { calls: 1000, case: window.case.clone().against("ZADD k%k %n %i\nEXPIRE k%k 3600", 1), ..window },
     ]);
     values

@@ -123,19 +123,18 @@ impl Replicator<'_> {
     /// `command record key...`
     #[inline]
     pub fn record(self, command: &CStr, record: &[u8], keys: &[Arg]) {
-        let (bytes, len) = (record.as_ptr(), record.len());
-        // SAFETY: the format matches the arguments.
+        let (context, command, bytes, len) = (self.0.raw, command.as_ptr(), record.as_ptr(), record.len());
+        // SAFETY: each format matches its arguments.
         unsafe {
-            api!(RedisModule_Replicate)(
-                self.0.raw,
-                command.as_ptr(),
-                c"bv".as_ptr(),
-                bytes,
-                len,
-                keys.as_ptr(),
-                keys.len(),
-            )
-        };
+            let replicate = api!(RedisModule_Replicate);
+            // For a vector the server reallocates its arguments, which costs as much as a decision.
+            match keys {
+                [a] => replicate(context, command, c"bs".as_ptr(), bytes, len, a.0),
+                [a, b] => replicate(context, command, c"bss".as_ptr(), bytes, len, a.0, b.0),
+                [a, b, c] => replicate(context, command, c"bsss".as_ptr(), bytes, len, a.0, b.0, c.0),
+                _ => replicate(context, command, c"bv".as_ptr(), bytes, len, keys.as_ptr(), keys.len()),
+            };
+        }
     }
 
     /// `command arg...`

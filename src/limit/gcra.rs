@@ -30,7 +30,17 @@ impl Rate {
 
     #[inline]
     fn whole_ms(self, ticks: u128) -> u64 {
-        ticks.div_ceil(self.ticks(NS_PER_MS)).try_into().unwrap_or(u64::MAX)
+        let each = self.ticks(NS_PER_MS);
+        quotient(ticks.saturating_add(each - 1), each)
+    }
+}
+
+/// Saturates. Most spans fit in 64 bits, where dividing is one instruction and not a call.
+#[inline]
+fn quotient(ticks: u128, each: u128) -> u64 {
+    match (u64::try_from(ticks), u64::try_from(each)) {
+        (Ok(ticks), Ok(each)) => ticks / each,
+        _ => (ticks / each).try_into().unwrap_or(u64::MAX),
     }
 }
 
@@ -73,7 +83,7 @@ impl Gcra {
         let Rate { count, period_ns } = self.rate;
         require((1..=MAX_COUNT).contains(&count), "count")?;
         require((1..=MAX_PERIOD_NS).contains(&period_ns), "period")?;
-        require(self.expiry_ms() <= MAX_TIME_MS, "arrival time")
+        require(self.full_at < 1 << 127 && self.expiry_ms() <= MAX_TIME_MS, "arrival time")
     }
 
     pub fn encode(&self) -> Encoded {
@@ -150,7 +160,7 @@ impl Allowance {
         } else {
             (Wait::Never, self.spent)
         };
-        Verdict { wait, limit, remaining: ((most - spent) / rate.cost(1)) as u64, reset_ms: rate.whole_ms(spent) }
+        Verdict { wait, limit, remaining: quotient(most - spent, rate.cost(1)), reset_ms: rate.whole_ms(spent) }
     }
 
     /// The state to store once `charged` requests are admitted, or `None` if nothing changes.

@@ -27,6 +27,8 @@ const TEMPLATES: &[&str] = &[
     "CL.THROTTLE %g %r %q",
     "CL.PEEK %g %r %q REPLYMS",
     "CL.MTHROTTLE 2 %g %g %r %q %r %q",
+    "CL.MTHROTTLE 3 {t}x {t}y %g %r 1 %r 1 %r 1",
+    "CL.MTHROTTLE 4 {t}a {t}b {t}c %g %r 1 %r 1 %r 1 %r 1",
     "CL.REFUND %g %q",
     "CL.WINDOW %w %c %p %q",
     "PF.ADD %h %I",
