@@ -57,7 +57,7 @@ pub fn seconds(what: &str, word: &[u8]) -> Outcome<u32> {
 }
 
 /// Seconds, perhaps with a fraction, as nanoseconds.
-#[inline]
+#[inline(always)]
 pub fn period_ns(word: &[u8]) -> Outcome<u64> {
     let ns = match digits(word) {
         Some(seconds) => seconds.checked_mul(NS_PER_SECOND),

@@ -131,6 +131,13 @@ fn a_caller_who_waits_the_retry_time_is_admitted_and_idle_keys_expire() {
 }
 
 #[test]
+fn time_passes_inside_a_transaction() {
+    let (_server, mut client) = start();
+    client.setup("MULTI\nCL.THROTTLE g 0 1 0.02\nDEBUG SLEEP 0.03\nCL.THROTTLE g 0 1 0.02");
+    client.check("EXEC", "0 1 0 -1 1 OK 0 1 0 -1 1");
+}
+
+#[test]
 fn concurrent_clients_get_exactly_the_allowance() {
     let server = Server::start();
     for call in

@@ -10,7 +10,7 @@ pub static ALLOWED: AtomicU64 = AtomicU64::new(0);
 pub static REFUSED: AtomicU64 = AtomicU64::new(0);
 
 /// Counts a call that asked for something.
-#[inline]
+#[inline(always)]
 pub fn tally(verdict: &Verdict) {
     if verdict.is_allowed() { &ALLOWED } else { &REFUSED }.fetch_add(1, Relaxed);
 }
@@ -21,20 +21,20 @@ pub enum Unit {
     Milliseconds,
 }
 
-#[inline]
+#[inline(always)]
 pub fn quantity(word: &[u8]) -> Outcome<u64> {
     number::integer("quantity", word, 0..=MAX_COUNT)
 }
 
 /// Reads `[quantity] [REPLYMS]`.
-#[inline]
+#[inline(always)]
 pub fn quantity_and_unit(mut args: Args) -> Outcome<(u64, Unit)> {
     let given = args.rest().first().is_some_and(|arg| !arg.bytes().first().is_some_and(u8::is_ascii_alphabetic));
     Ok((if given { quantity(args.word()?)? } else { 1 }, unit(args)?))
 }
 
 /// Reads `[REPLYMS]`.
-#[inline]
+#[inline(always)]
 pub fn unit(mut args: Args) -> Outcome<Unit> {
     let mut unit = Unit::Seconds;
     while args.option(&["REPLYMS"])?.is_some() {
@@ -44,7 +44,7 @@ pub fn unit(mut args: Args) -> Outcome<Unit> {
 }
 
 /// Five integers, and a sixth where there is a `position`.
-#[inline]
+#[inline(always)]
 pub fn reply(context: Context, verdict: Verdict, unit: Unit, position: Option<usize>) {
     let time = |ms: u64| match unit {
         Unit::Seconds => ms.div_ceil(1000),
