@@ -85,7 +85,7 @@ install: $(if $(wildcard $(LIBRARY)),$(if $(shell command -v cargo),build),build
 dist: compiler
 	$(NEED) cargo cargo-zigbuild
 	$(NEED) zig
-	scripts/dist.sh '$(TARGET)'
+	scripts/dist.sh '$(abspath $(TARGET))'
 
 deb: build
 	$(NEED) cargo cargo-deb

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes the release tarball and its checksum in $1/dist. The library is linked against an old
+# Makes the release tarball and its checksum in $1/dist, an absolute path. The library is linked against an old
 # glibc, so that it loads on any Linux that still runs a supported server.
 set -euo pipefail
 
@@ -8,7 +8,8 @@ target="$(uname -m)-unknown-linux-gnu"
 name="sluice-$(cargo pkgid | sed 's/.*[#@]//')-$(uname -m)-linux"
 folder="$1/dist/$name"
 
-cargo zigbuild --locked --release --target "$target.$glibc"
+# From a folder that Zig is not under, or it gives bindgen relative paths to its headers.
+(cd src && cargo zigbuild --locked --release --target "$target.$glibc" --target-dir "$1")
 rm -rf "$folder"
 mkdir -p "$folder"
 cp -r "$1/$target/release/libsluice.so" LICENSE README.md CHANGELOG.md docs "$folder"

@@ -89,11 +89,13 @@ impl<'a> Bulk<'a> {
         }
     }
 
-    /// The part of the data that holds the first `count` items.
-    pub fn prefix(&self, count: usize) -> &'a [u8] {
+    /// Data that holds just the first `count` items.
+    pub fn prefix(&self, count: usize) -> Vec<u8> {
         let mut items = self.items();
         items.by_ref().take(count).for_each(drop);
-        &self.data[..items.at.min(self.data.len())]
+        // An empty line follows, since a single line with a CR in it would be refused.
+        let end: &[u8] = if let Framing::Lines = self.framing { b"\n" } else { b"" };
+        [&self.data[..items.at.min(self.data.len())], end].concat()
     }
 }
 
@@ -226,7 +228,8 @@ mod tests {
     #[test]
     fn a_prefix_reads_as_the_first_items() {
         let bulk = Bulk::new(b"\xef\xbb\xbfa\r\n\nb\nc", Framing::Lines).unwrap();
-        assert_eq!(bulk.prefix(2), b"\xef\xbb\xbfa\r\n\nb\n");
+        assert_eq!(bulk.prefix(2), b"\xef\xbb\xbfa\r\n\nb\n\n");
+        assert_eq!(lines(&Bulk::new(b"a\rb\nc", Framing::Lines).unwrap().prefix(1)).1, [(0, &b"a\rb"[..])]);
         assert_eq!(Bulk::new(b"aabbcc", width(2)).unwrap().prefix(2), b"aabb");
     }
 

@@ -2,21 +2,8 @@
 
 use super::chain::Chain;
 use super::group::{Group, Members};
-use super::layout::{LayerHeader, Layout, Probe, Refusal, Stamp, newest_generation};
+use super::layout::{LayerHeader, Layout, Refusal, Stamp, newest_generation};
 use crate::memory::MemoryRule;
-
-/// The most that one call may cost, in [`Probe::work`]. It admits ten million items on a default
-/// filter that has grown to hold them.
-const MAX_WORK: u64 = 1_500_000_000;
-
-/// What holds a client's call back. Commands from a primary or an AOF are exempt.
-#[derive(Clone, Copy)]
-pub struct Limits<'a> {
-    /// The number of items in the call.
-    pub items: usize,
-    pub memory: MemoryRule<'a>,
-    pub is_exempt: &'a dyn Fn() -> bool,
-}
 
 /// What an add did. `G` describes a layer that it appended.
 pub struct Added<G> {
@@ -30,19 +17,6 @@ pub struct Added<G> {
 }
 
 impl<L: Layout> Chain<L> {
-    #[inline]
-    pub fn check_work(&self, limits: Limits) -> Result<(), Refusal> {
-        // So few items are quick on any filter, and summing its layers would slow a single add.
-        if limits.items <= 128 {
-            return Ok(());
-        }
-        let most = MAX_WORK / self.layers.iter().map(|layer| layer.probe.work()).sum::<u64>();
-        if limits.items as u64 > most && !(limits.is_exempt)() {
-            return Err(Refusal::TooMuchWork(most));
-        }
-        Ok(())
-    }
-
     /// Reports each item's place, and whether the filter holds it.
     #[inline]
     pub fn look_up<'a>(
@@ -68,19 +42,19 @@ impl<L: Layout> Chain<L> {
         &mut self,
         mut items: impl Iterator<Item = (usize, &'a [u8])>,
         clock: impl FnOnce() -> u64,
-        limits: Limits,
+        rule: MemoryRule,
         mut report: impl FnMut(bool),
     ) -> Added<LayerHeader<L>> {
         let mut added = Added { applied: 0, changed: false, grown: Vec::new(), stopped: None };
         let epoch = self.layout.epoch(clock);
         if epoch > self.newest_epoch() {
-            self.append_layer(epoch, limits, &mut added);
+            self.append_layer(epoch, rule, &mut added);
         }
         let mut group = Group::default();
         while added.stopped.is_none()
             && let members @ 1.. = group.refill::<L::Probe>(&mut items)
         {
-            let (new, refused) = self.add_group(&group, members, limits, &mut added);
+            let (new, refused) = self.add_group(&group, members, rule, &mut added);
             let applied = group.places.len().min(refused.trailing_zeros() as usize);
             added.applied += applied;
             for index in 0..applied {
@@ -95,14 +69,14 @@ impl<L: Layout> Chain<L> {
         &mut self,
         group: &Group,
         members: Members,
-        limits: Limits,
+        rule: MemoryRule,
         added: &mut Added<LayerHeader<L>>,
     ) -> (Members, Members) {
         let current = newest_generation(&self.layers);
         let mut target = self.first_open_layer(current);
         let mut pending = members & !group.find_in_any(&self.layers[current..target], members);
         let mut new = 0;
-        while pending != 0 && (target < self.layers.len() || self.append_layer(self.newest_epoch(), limits, added)) {
+        while pending != 0 && (target < self.layers.len() || self.append_layer(self.newest_epoch(), rule, added)) {
             let layer = &mut self.layers[target];
             new |= group.insert(layer, &mut pending);
             if pending != 0 {
@@ -130,9 +104,9 @@ impl<L: Layout> Chain<L> {
 
     /// Notes the layer in `added`, or else why there is none. Returns whether there is.
     #[cold]
-    fn append_layer(&mut self, epoch: u64, limits: Limits, added: &mut Added<LayerHeader<L>>) -> bool {
-        let header = self.check_work(limits).and_then(|()| self.layout.next_layer(&self.layers, epoch));
-        match header.and_then(|header| self.grow(&header, limits.memory).map(|()| header)) {
+    fn append_layer(&mut self, epoch: u64, rule: MemoryRule, added: &mut Added<LayerHeader<L>>) -> bool {
+        let header = self.layout.next_layer(&self.layers, epoch);
+        match header.and_then(|header| self.grow(&header, rule).map(|()| header)) {
             Ok(header) => added.grown.push(header),
             Err(refusal) => added.stopped = Some(refusal),
         }

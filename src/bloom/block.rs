@@ -142,10 +142,6 @@ impl Probe for BlockProbe {
         self.steps() * u32::from(self.bits_per_block)
     }
 
-    fn work(&self) -> u64 {
-        3 * u64::from(self.steps())
-    }
-
     fn error(&self, bytes: u64, items: f64) -> f64 {
         sizing::Model::new(*self).error(bytes / BLOCK_BYTES as u64, items)
     }

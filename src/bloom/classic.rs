@@ -184,10 +184,6 @@ impl Probe for ClassicProbe {
         self.hashes
     }
 
-    fn work(&self) -> u64 {
-        2 * u64::from(self.hashes)
-    }
-
     fn error(&self, _bytes: u64, items: f64) -> f64 {
         let hashes = f64::from(self.hashes);
         (-(-hashes * items / self.modulus() as f64).exp_m1()).powf(hashes)

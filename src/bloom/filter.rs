@@ -1,12 +1,13 @@
 //! A filter of any layout, and the changes that replicate it.
 
 use super::MAX_CAPACITY;
-use super::batch::{Added, Limits};
+use super::batch::Added;
 use super::blocked::Blocked;
 use super::chain::{Chain, ChainHeader};
 use super::classic::Classic;
 use super::layout::{Growth, LayerHeader, Layout, Refusal, Stamp};
 use super::windowed::Windowed;
+use super::work::Operation;
 use crate::codec::{self, DecodeError, Encoded, require};
 use crate::memory::{Buffer, Footprint, MemoryRule, OutOfMemory, Relocator};
 use serde::{Deserialize, Serialize};
@@ -143,10 +144,10 @@ impl Filter {
         Ok(copy)
     }
 
-    /// Refuses a call that would hold the server for too long.
+    /// See [`Chain::check_work`].
     #[inline]
-    pub fn check_work(&self, limits: Limits) -> Result<(), Refusal> {
-        any_layout!(Self, self, chain => chain.check_work(limits))
+    pub fn check_work(&self, operation: Operation, items: usize) -> Result<(), Refusal> {
+        any_layout!(Self, self, chain => chain.check_work(operation, items))
     }
 
     /// See [`Chain::look_up`].
@@ -166,11 +167,11 @@ impl Filter {
         &mut self,
         items: impl Iterator<Item = (usize, &'a [u8])>,
         clock: impl FnOnce() -> u64,
-        limits: Limits,
+        rule: MemoryRule,
         report: impl FnMut(bool),
     ) -> Added<Change> {
         any_layout!(Self, self, chain => {
-            let Added { applied, changed, grown, stopped } = chain.add(items, clock, limits, report);
+            let Added { applied, changed, grown, stopped } = chain.add(items, clock, rule, report);
             let grown = grown.iter().map(|layer| Change::Grow(codec::encode(layer).into_vec())).collect();
             Added { applied, changed, grown, stopped }
         })

@@ -20,7 +20,9 @@ pub enum Refusal {
     TooManyLayers,
     #[error("a classic layer must stay under 4 GiB and this one needs {0} bytes; use LAYOUT BLOCKED")]
     ClassicLayerTooLarge(u64),
-    #[error("a filter with this many layers takes at most {0} items in one call; split the input")]
+    #[error(
+        "this filter has so many layers or hashes that it now takes at most {0} items in one call; split the input"
+    )]
     TooMuchWork(u64),
     #[error(transparent)]
     Memory(#[from] OutOfMemory),
@@ -73,8 +75,6 @@ pub trait Probe: Record + Copy {
 
     /// Bits set for one item.
     fn hashes(&self) -> u32;
-    /// The most that one item can cost, in rough nanoseconds.
-    fn work(&self) -> u64;
     /// The expected false-positive rate with `items` in `bytes`.
     fn error(&self, bytes: u64, items: f64) -> f64;
     /// How many items it takes to set `ones` bits.

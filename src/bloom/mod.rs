@@ -20,14 +20,16 @@ mod sizing;
 mod stats;
 mod stored;
 mod windowed;
+mod work;
 
-pub use batch::{Added, Limits};
+pub use batch::Added;
 pub use dump::DumpError;
 pub use filter::{Change, Filter, Kind, Spec};
 pub use layout::{MAX_LAYERS, Refusal};
 pub use merge::MergeError;
 pub use stats::{LayerStats, Totals};
 pub use stored::Stored;
+pub use work::Operation;
 
 /// The lowest error rate that a client may ask for.
 pub const MIN_ERROR: f64 = 1e-15;

@@ -8,8 +8,7 @@ use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 /// The id of the client that replays the AOF.
 const AOF_CLIENT: u64 = u64::MAX;
@@ -89,26 +88,13 @@ pub(super) fn warn(context: Option<Context>, message: &str) {
     unsafe { api!(RedisModule_Log)(context, c"warning".as_ptr(), c"%s".as_ptr(), c_string(message).as_ptr()) }
 }
 
-/// Unix time for a limiter: when the server started this command, where it can say, which saves
-/// reading the clock again. That stands still in a transaction or a script, so a value is used once.
+/// Unix time, from the clock that the server expires keys by. Its cached copy stands still in a
+/// transaction or a script, and would date a request too early.
 #[inline]
 pub fn now_ns() -> u64 {
-    static LAST_USED: AtomicI64 = AtomicI64::new(0);
-    // SAFETY: the function takes nothing, and commands run one at a time.
-    match unsafe { raw::RedisModule_CachedMicroseconds.map(|cached| cached()) } {
-        Some(started) if started != LAST_USED.load(Relaxed) => {
-            LAST_USED.store(started, Relaxed);
-            started as u64 * 1000
-        }
-        _ => since_1970().as_micros() as u64 * 1000,
-    }
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64)
 }
 
-/// Unix time, from the clock that the server expires keys by.
 pub fn now_ms() -> u64 {
-    since_1970().as_millis() as u64
-}
-
-fn since_1970() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+    now_ns() / 1_000_000
 }

@@ -1,6 +1,6 @@
 //! Feeds bytes to one of the decoders, and uses whatever comes out. The fuzzer shares this file.
 
-use sluice::bloom::{Change, Filter, Limits, Stored, redisbloom};
+use sluice::bloom::{Change, Filter, Stored, redisbloom};
 use sluice::bulk::{Bulk, Framing};
 use sluice::codec::{DecodeError, Sink, Source};
 use sluice::hll::builtin::{self, Builtin};
@@ -159,7 +159,7 @@ fn use_stored(stored: Stored) {
 
 /// Whatever was accepted must go on working, and must not come to be something that is refused.
 fn use_filter(mut filter: Filter) {
-    let added = filter.add(items(), || NOW_MS, Limits { items: 0, memory: RULE, is_exempt: &|| false }, |_| ());
+    let added = filter.add(items(), || NOW_MS, RULE, |_| ());
     filter.look_up(items().take(added.applied), || NOW_MS, |_, found| assert!(found));
     assert_eq!(filter.totals(|| NOW_MS).layers as usize, filter.layer_stats(NOW_MS).len());
     assert!((0.0..=1.0).contains(&filter.estimated_error(NOW_MS)));

@@ -3,7 +3,7 @@
 use crate::decode::{Decoder, NOW_MS, Tape};
 use crate::{filter, in_batches, seeded};
 use proptest::prelude::*;
-use sluice::bloom::{Change, Kind, Limits, Stored, redisbloom};
+use sluice::bloom::{Change, Kind, Stored, redisbloom};
 use sluice::codec::Sink;
 use sluice::hll::{Operand, Precision, Sketch, Union, builtin};
 use sluice::limit::Record;
@@ -23,8 +23,7 @@ fn taped(write: impl FnOnce(&mut Tape<Vec<u8>>)) -> Vec<u8> {
 fn filter_samples(kind: Kind) -> Vec<Sample> {
     let mut filter = filter(kind, 0.01, 4, 2, NOW_MS);
     let mut changes = vec![Change::Create(filter.header())];
-    let limits = Limits { items: 0, memory: UNLIMITED, is_exempt: &|| true };
-    in_batches(0..10, |items| changes.extend(filter.add(items, || NOW_MS, limits, |_| ()).grown));
+    in_batches(0..10, |items| changes.extend(filter.add(items, || NOW_MS, UNLIMITED, |_| ()).grown));
     changes.push(Change::Counts(vec![1; changes.len()]));
 
     let stored = Stored::Ready(filter);

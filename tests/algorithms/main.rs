@@ -8,7 +8,7 @@ mod gcra;
 mod sliding_window;
 
 use proptest::test_runner::{Config, RngSeed};
-use sluice::bloom::{Filter, Kind, Limits, Spec};
+use sluice::bloom::{Filter, Kind, Spec};
 use sluice::memory::UNLIMITED;
 use std::ops::Range;
 
@@ -29,8 +29,7 @@ fn in_batches(numbers: Range<u64>, mut each: impl FnMut(&mut dyn Iterator<Item =
 }
 
 fn add(filter: &mut Filter, numbers: Range<u64>, now_ms: u64) {
-    let limits = Limits { items: 0, memory: UNLIMITED, is_exempt: &|| true };
-    in_batches(numbers, |items| assert_eq!(filter.add(items, || now_ms, limits, |_| ()).stopped, None));
+    in_batches(numbers, |items| assert_eq!(filter.add(items, || now_ms, UNLIMITED, |_| ()).stopped, None));
 }
 
 fn hits(filter: &Filter, numbers: Range<u64>, now_ms: u64) -> u64 {

@@ -135,6 +135,8 @@ fn time_passes_inside_a_transaction() {
     let (_server, mut client) = start();
     client.setup("MULTI\nCL.THROTTLE g 0 1 0.02\nDEBUG SLEEP 0.03\nCL.THROTTLE g 0 1 0.02");
     client.check("EXEC", "0 1 0 -1 1 OK 0 1 0 -1 1");
+    client.setup("MULTI\nDEBUG SLEEP 1.1\nCL.WINDOW w 1 1\nEXEC");
+    client.check("CL.WINDOW w 1 1", "1 1 0 1 1");
 }
 
 #[test]

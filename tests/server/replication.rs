@@ -61,6 +61,7 @@ fn a_batch_that_ran_out_of_memory_replicates_what_it_added() {
     let options = "CAPACITY 2000 EXPANSION 32768";
     assert!(client.run_with(&format!("BF.INSERT a {options} ITEMS"), &all).contains("1 OOM"));
     assert!(client.run_with(&format!("BF.BULKADD b {options} LINES"), all.join("\n")).starts_with("OOM"));
+    assert!(client.run_with("BF.BULKADD c CAPACITY 1 NONSCALING LINES", "a\rb\nc\n").contains("got through 1 items"));
     assert_follows(&primary, &replica);
     assert_eq!(replica.client().hits("b", &all[..2000]), 2000);
 }

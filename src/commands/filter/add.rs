@@ -4,7 +4,7 @@ use super::super::args::{Args, placed};
 use super::creation::{Creation, Syntax};
 use super::key;
 use super::transfer::APPLY;
-use crate::bloom::{Added, Limits, Refusal};
+use crate::bloom::{Added, Operation, Refusal};
 use crate::host::{Arg, Call, Error, Outcome, Replicator, now_ms};
 use smallvec::SmallVec;
 
@@ -16,7 +16,7 @@ pub fn reserve(Call { context, mut keys, argv }: Call) -> Outcome {
     if key::stored(&key)?.is_some() {
         return Err(key::already_exists());
     }
-    let created = creation.create(context, &mut key)?;
+    let created = creation.create(context, &mut key, 0)?;
     drop(key);
     keys.commit(c"bf.reserve", name.alone(), |replicator| created.replicate(replicator, name));
     context.reply_ok();
@@ -71,7 +71,7 @@ pub fn bulk_add(mut call: Call) -> Outcome {
     let bulk = args.bulk(creation.ended_by)?;
     let mut new_items = 0;
     let replicate_part = |replicator: Replicator, applied| {
-        replicator.command_ending(c"bf.bulkadd", &argv[1..argv.len() - 1], bulk.prefix(applied));
+        replicator.command_ending(c"bf.bulkadd", &argv[1..argv.len() - 1], &bulk.prefix(applied));
     };
     let batch = Batch { name, creation: &creation, len: bulk.most_items(), items: bulk.items() };
     if let Some((applied, refusal)) = batch.add(&mut call, |is_new| new_items += u64::from(is_new), replicate_part)? {
@@ -102,14 +102,14 @@ impl<'a, I: Iterator<Item = (usize, &'a [u8])>> Batch<'a, I> {
     ) -> Outcome<Option<(usize, Refusal)>> {
         let (Self { name, creation, len, items }, context) = (self, call.context);
         let mut key = call.keys.write(name);
-        let created = key.is_missing().then(|| creation.create(context, &mut key)).transpose()?;
-        let limits =
-            Limits { items: len, memory: &|demand| context.check_memory(demand), is_exempt: &|| context.is_replayed() };
+        let created = key.is_missing().then(|| creation.create(context, &mut key, len)).transpose()?;
         // A replica is told when a generation starts; a clock of 0 keeps it from starting its own.
         let clock = || if len == 0 || context.is_replayed() { 0 } else { now_ms() };
         let Added { applied, changed, grown, stopped } = key::update(&mut key, |filter| {
-            filter.check_work(limits)?;
-            Ok(filter.add(items, clock, limits, report))
+            if created.is_none() {
+                key::check_work(context, filter, Operation::Add, len)?;
+            }
+            Ok(filter.add(items, clock, &|demand| context.check_memory(demand), report))
         })?;
         drop(key);
 

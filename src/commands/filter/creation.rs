@@ -4,7 +4,7 @@ use super::super::args::Args;
 use super::super::{number, settings};
 use super::key;
 use super::transfer::APPLY;
-use crate::bloom::{Change, Filter, Kind, MAX_ERROR, Spec, Stored};
+use crate::bloom::{Change, Filter, Kind, MAX_ERROR, Operation, Spec, Stored};
 use crate::host::{Arg, Context, Error, Outcome, Replicator, WriteKey, now_ms};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -123,9 +123,9 @@ impl Creation {
         (syntax == Syntax::Reserve).then_some(creation)
     }
 
-    /// Puts a new filter in `key`, which is missing.
+    /// Puts a new filter in `key`, which is missing, unless it could not take `items` in one call.
     #[cold]
-    pub fn create(&self, context: Context, key: &mut WriteKey) -> Outcome<Created> {
+    pub fn create(&self, context: Context, key: &mut WriteKey, items: usize) -> Outcome<Created> {
         if self.forbidden {
             return Err(key::not_found());
         }
@@ -148,6 +148,7 @@ impl Creation {
             spec.expansion = ttl_seconds.take().and_then(|ex| ex.try_into().ok()).unwrap_or(spec.expansion);
         }
         let filter = Filter::create(spec, now_ms, &|demand| context.check_memory(demand))?;
+        key::check_work(context, &filter, Operation::Add, items)?;
         let change = Change::Create(filter.header());
         key::put(key, Stored::Ready(filter));
         Ok(Created { change, expiry_ms: key.expire_in(ttl_seconds) })

@@ -1,7 +1,7 @@
 //! Getting a filter out of a key and into one, whichever of the two module types it has.
 
-use crate::bloom::{Filter, Stored};
-use crate::host::{Error, Key, Outcome, ValueMut, WriteKey};
+use crate::bloom::{Filter, Operation, Stored};
+use crate::host::{Context, Error, Key, Outcome, ValueMut, WriteKey};
 use crate::types::{ClassicType, FilterType};
 
 pub fn not_found() -> Error {
@@ -51,6 +51,13 @@ pub fn update<T>(key: &mut WriteKey, change: impl FnOnce(&mut Filter) -> Outcome
         Stored::Ready(filter) => change(filter),
         Stored::Loading(_) => Err(still_loading()),
     }
+}
+
+#[inline(always)]
+pub fn check_work(context: Context, filter: &Filter, operation: Operation, items: usize) -> Outcome {
+    filter
+        .check_work(operation, items)
+        .or_else(|refusal| if context.is_replayed() { Ok(()) } else { Err(refusal.into()) })
 }
 
 pub fn put(key: &mut WriteKey, value: Stored) {

@@ -2,9 +2,8 @@
 
 use super::super::args::{Args, placed};
 use super::key;
-use crate::bloom::{Filter, Limits};
-use crate::host::{Call, Context, Outcome, now_ms};
-use crate::memory::UNLIMITED;
+use crate::bloom::Operation;
+use crate::host::{Call, Outcome, now_ms};
 use bitvec::prelude::*;
 
 pub fn exists(Call { context, mut keys, argv }: Call) -> Outcome {
@@ -29,7 +28,7 @@ fn look_up_arguments(Call { context, mut keys, argv }: Call, must_exist: bool) -
     let (name, items) = (args.next()?, args.one_or_more()?);
     match key::filter(&keys.read(name))? {
         Some(filter) => {
-            check_work(context, filter, items.len())?;
+            key::check_work(context, filter, Operation::LookUp, items.len())?;
             context.reply_array(items.len());
             filter.look_up(placed(items), now_ms, |_, found| context.reply_bool(found));
         }
@@ -49,13 +48,9 @@ pub fn bulk_exists(Call { context, mut keys, argv }: Call) -> Outcome {
     let bulk = args.bulk(framing)?;
     let mut bitmap = bitvec![u8, Msb0; 0; bulk.places()];
     if let Some(filter) = key::filter(&keys.read(name))? {
-        check_work(context, filter, bulk.most_items())?;
+        key::check_work(context, filter, Operation::LookUp, bulk.most_items())?;
         filter.look_up(bulk.items(), now_ms, |place, found| bitmap.set(place, found));
     }
     context.reply_bytes(bitmap.as_raw_slice());
     Ok(())
-}
-
-fn check_work(context: Context, filter: &Filter, items: usize) -> Outcome {
-    Ok(filter.check_work(Limits { items, memory: UNLIMITED, is_exempt: &|| context.is_replayed() })?)
 }
