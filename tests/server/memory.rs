@@ -111,6 +111,7 @@ fn memory_usage_and_info_match_what_the_server_accounts() {
         assert!((usage / accounted - 1.0).abs() < 0.05, "{field}: {usage} of {accounted}");
         assert!((0.0..100.0).contains(&(usage - bytes)), "{field}: {bytes} of {usage}");
         assert_eq!(client.info(&format!("sluice_{field}_keys")), 2000);
+        client.setup("FLUSHALL SYNC");
     }
 }
 
