@@ -37,16 +37,15 @@ pub type Encoded = SmallVec<[u8; SHORT_RECORD_BYTES]>;
 const SHORT_RECORD_BYTES: usize = 128;
 
 /// A version byte, then `value` with variable-length integers.
-#[inline]
+#[inline(always)]
 pub fn encode(value: &impl Serialize) -> Encoded {
-    let mut short = [0; SHORT_RECORD_BYTES];
-    short[0] = FORMAT_VERSION;
+    let mut out = Encoded::from_buf([FORMAT_VERSION; SHORT_RECORD_BYTES]);
     // Several times as fast as appending field by field, which only a long record needs.
-    if let Ok(len) = bincode::serde::encode_into_slice(value, &mut short[1..], config::standard()) {
-        return Encoded::from_buf_and_len(short, 1 + len);
+    let written = bincode::serde::encode_into_slice(value, &mut out[1..], config::standard()).ok();
+    out.truncate(1 + written.unwrap_or(0));
+    if written.is_none() {
+        append(value, &mut out, config::standard());
     }
-    let mut out = Encoded::from_slice(&[FORMAT_VERSION]);
-    append(value, &mut out, config::standard());
     out
 }
 

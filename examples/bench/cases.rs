@@ -88,6 +88,7 @@ fn smaller_filters() -> Vec<Group> {
         let servers = [&rig.ours].into_iter().chain(rig.peer_knows("BF.").then_some(&rig.peer));
         servers.for_each(|server| server.client().load_chunks("copy", header));
     });
+    let dump = case("BF.SCANDUMP; a layer of 1.3 MB", "BF.SCANDUMP f 1", 1).round_of(1);
     let describe = |name: &str| case(&format!("{name}; 14 layers"), &format!("{name} f"), 1).round_of(5000);
     let spread = |name: &str| {
         case(&format!("{name}; a million small keys"), &format!("{name} k%k %i"), 1).keys(Keys::Among(MILLION))
@@ -103,12 +104,14 @@ fn smaller_filters() -> Vec<Group> {
         rig.peer.client().setup(&format!("SETRANGE x {bytes} x\nSETRANGE y {bytes} y"));
     };
     vec![
-        (reserved, vec![hits.goal(1.5), misses.goal(1.5), chunk, nearly_full.goal(2.0)]),
+        (reserved, vec![hits.goal(1.5), misses.goal(1.5), dump, chunk, nearly_full.goal(2.0)]),
         (
             grown,
             vec![
                 grown_hits,
                 grown_misses.goal(2.5),
+                case("BF.EXISTS, misses; default filter grown to a million", "BF.EXISTS f %i", 1),
+                case("BF.ADD, duplicates; default filter grown to a million", "BF.ADD f %i", 1).present(MILLION),
                 describe("BF.CARD"),
                 describe("BF.INFO"),
                 describe("BF.DEBUG"),

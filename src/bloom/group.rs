@@ -2,12 +2,12 @@
 //! set of them is a bit mask, so that no branch depends on what a filter holds.
 
 use super::layout::{Hash, Layer, Layout, Probe};
-use smallvec::SmallVec;
+use arrayvec::ArrayVec;
 
 /// Fewer items leave the processor waiting for the last of them.
 const MOST: usize = Members::BITS as usize;
 /// A group this small cannot hide one step's wait behind its other items.
-const FEW: usize = 8;
+const FEW: usize = 4;
 
 /// A bit for each item of a group.
 pub type Members = u64;
@@ -22,10 +22,16 @@ fn each(mut members: Members) -> impl Iterator<Item = usize> {
     })
 }
 
+#[inline(always)]
+fn holds<L: Layout>(layer: &Layer<L>, hash: Hash) -> bool {
+    let passes = |step| layer.probe.test(&layer.bits, hash, step);
+    passes(0) && (1..layer.probe.steps()).all(passes)
+}
+
 #[derive(Default)]
 pub struct Group {
-    hashes: SmallVec<[Hash; MOST]>,
-    pub places: SmallVec<[usize; MOST]>,
+    hashes: ArrayVec<Hash, MOST>,
+    pub places: ArrayVec<usize, MOST>,
 }
 
 impl Group {
@@ -47,13 +53,23 @@ impl Group {
     #[inline]
     pub fn find_in_any<L: Layout>(&self, layers: &[Layer<L>], members: Members) -> Members {
         if self.hashes.len() <= FEW {
-            layers.iter().for_each(|layer| self.prefetch_all(layer, members));
+            return self.find_one_by_one(layers, members);
         }
         members
             & !layers
                 .iter()
                 .rev()
                 .fold(members, |left, layer| if left == 0 { 0 } else { left & !self.find(layer, left) })
+    }
+
+    /// Overlaps the waits of all layers, where there are too few items to overlap theirs.
+    #[inline(always)]
+    fn find_one_by_one<L: Layout>(&self, layers: &[Layer<L>], members: Members) -> Members {
+        let Some((newest, older)) = layers.split_last() else { return 0 };
+        self.prefetch_all(newest, members);
+        older.iter().rev().for_each(|layer| self.prefetch(layer, members, 0));
+        let is_held = |&index: &usize| layers.iter().rev().any(|layer| holds(layer, self.hashes[index]));
+        each(members).filter(is_held).fold(0, |found, index| found | 1 << index)
     }
 
     /// Those of `members` that `layer` holds. An absent item drops out after a step or two.
@@ -71,9 +87,7 @@ impl Group {
 
     #[inline(always)]
     fn sift<L: Layout>(&self, layer: &Layer<L>, members: Members, step: u32) -> Members {
-        if self.hashes.len() > FEW {
-            self.prefetch(layer, members, step);
-        }
+        self.prefetch(layer, members, step);
         let (hashes, mut passed) = (&self.hashes[..], 0);
         for index in each(members) {
             passed |= Members::from(layer.probe.test(&layer.bits, hashes[index], step)) << index;

@@ -59,17 +59,18 @@ impl<'a> Args<'a> {
     }
 
     /// The next word as one of `options`, each of which may be given once; `None` at the end.
-    #[inline]
+    #[inline(always)]
     pub fn option(&mut self, options: &[&'static str]) -> Outcome<Option<&'static str>> {
-        let Some(word) = self.rest.split_off_first().map(Arg::bytes) else {
-            return Ok(None);
-        };
+        self.rest.split_off_first().map(|word| self.new_option(options, word.bytes())).transpose()
+    }
+
+    fn new_option(&mut self, options: &[&'static str], word: &[u8]) -> Outcome<&'static str> {
         let position = position_in(options, "option", word)?;
         if self.seen & 1 << position != 0 {
             return Err(Error::new(format_args!("option {} is given twice; give it once", quoted(word))));
         }
         self.seen |= 1 << position;
-        Ok(Some(options[position]))
+        Ok(options[position])
     }
 
     /// The value after `option`.

@@ -3,7 +3,7 @@
 use crate::bloom::{MAX_CAPACITY, MAX_ERROR, MAX_EXPANSION, MIN_ERROR};
 use crate::host::{Error, Outcome, quoted};
 use crate::limit::MAX_PERIOD_SECONDS;
-use atoi::FromRadix10Checked;
+use atoi::{FromRadix10, FromRadix10Checked};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
@@ -21,7 +21,13 @@ pub fn float(word: &[u8]) -> Option<f64> {
 /// On bytes, since checking for UTF-8 first would cost more than the parsing.
 #[inline(always)]
 fn digits(word: &[u8]) -> Option<u64> {
-    let (value, used) = u64::from_radix_10_checked(word);
+    let (value, used) = if word.len() <= u64::MAX.ilog10() as usize {
+        // Too few digits to overflow.
+        let (value, used) = u64::from_radix_10(word);
+        (Some(value), used)
+    } else {
+        u64::from_radix_10_checked(word)
+    };
     value.filter(|_| used == word.len() && used > 0)
 }
 

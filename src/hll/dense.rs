@@ -11,7 +11,7 @@ pub const GROUP_REGISTERS: usize = 4 * ROW;
 pub const GROUP_BYTES: usize = 3 * ROW;
 
 #[derive(Clone)]
-pub struct Dense(pub Box<[u8]>);
+pub struct Dense(pub Box<[[u8; GROUP_BYTES]]>);
 
 /// Precisions below 8 leave the rest of one group zero.
 pub fn groups(precision: Precision) -> usize {
@@ -20,13 +20,18 @@ pub fn groups(precision: Precision) -> usize {
 
 impl Dense {
     pub fn empty(precision: Precision) -> Self {
-        Self(vec![0; groups(precision) * GROUP_BYTES].into())
+        Self(vec![[0; GROUP_BYTES]; groups(precision)].into())
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        self.0.as_flattened()
     }
 
     /// Raises a register, and returns the value it had if that was lower.
     #[inline(always)]
     pub fn raise(&mut self, (index, value): Register) -> Option<u8> {
-        let group = &mut self.0.as_chunks_mut::<GROUP_BYTES>().0[index / GROUP_REGISTERS];
+        let group = &mut self.0[index / GROUP_REGISTERS];
         let (row, column) = (index % GROUP_REGISTERS / ROW, index % ROW);
         let [a, b, c] = [0, 1, 2].map(|row| u32::from(group[row * ROW + column]));
         // All four registers of the column, one to a byte, so that picking one needs no branch.

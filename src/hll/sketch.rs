@@ -157,7 +157,7 @@ impl Sketch {
             }
             Form::Dense(.., dense) => {
                 out = header(Encoding::Dense);
-                out.extend_from_slice(&dense.0);
+                out.extend_from_slice(dense.bytes());
             }
         }
         out
@@ -196,7 +196,7 @@ impl Footprint for Sketch {
         size_class(match &self.0 {
             Form::Tiny(..) => 0,
             Form::Sparse(.., sparse) => size_of_val(&*sparse.0),
-            Form::Dense(.., dense) => dense.0.len(),
+            Form::Dense(.., dense) => dense.bytes().len(),
         })
     }
 

@@ -66,7 +66,7 @@ impl Union {
         let mut dense = Vec::with_capacity(operands.len());
         for operand in operands {
             match operand {
-                Operand::Native(Sketch(Form::Dense(.., source))) => dense.push(&source.0[..]),
+                Operand::Native(Sketch(Form::Dense(.., source))) => dense.push(source.bytes()),
                 Operand::Native(Sketch(Form::Sparse(precision, _, source))) => {
                     source.raise_plain(*precision, &mut self.registers)
                 }
@@ -149,7 +149,7 @@ impl Union {
             Encoding::Sparse => Form::Sparse(precision, summary, Sparse::from_sorted(precision, used, self.used())),
             Encoding::Dense => {
                 let mut dense = Dense::empty(precision);
-                kernels::pack(simd::level(), &self.registers, &mut dense.0);
+                kernels::pack(simd::level(), &self.registers, dense.0.as_flattened_mut());
                 Form::Dense(precision, summary, dense)
             }
         })

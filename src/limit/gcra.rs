@@ -149,7 +149,7 @@ impl Allowance {
         Self { quota, now, spent: spent.min(most), requoted: new_rate || spent > most }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn judge(&self, quantity: u64) -> Verdict {
         let Quota { limit, rate } = self.quota;
         let (most, wanted) = (rate.cost(limit), self.spent + rate.cost(quantity));

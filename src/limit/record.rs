@@ -17,7 +17,7 @@ pub enum Record<'a> {
 }
 
 impl Record<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn encode(&self) -> Encoded {
         codec::encode(self)
     }

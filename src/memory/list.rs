@@ -6,15 +6,16 @@ use std::ops::{Deref, DerefMut};
 /// Unlike a `SmallVec`, it is no larger than its one element, where that has a spare bit pattern.
 pub enum OneOrMany<T> {
     One(T),
-    Many(Box<[T]>),
+    /// With the footprint of the elements, which may change through [`Self::edit`] only.
+    Many(Box<[T]>, usize),
 }
 
-impl<T> OneOrMany<T> {
+impl<T: Footprint> OneOrMany<T> {
     /// Takes time in proportion to the length.
     pub fn edit(&mut self, change: impl FnOnce(&mut Vec<T>)) {
         let mut elements = match std::mem::take(self) {
             Self::One(element) => vec![element],
-            Self::Many(elements) => elements.into_vec(),
+            Self::Many(elements, _) => elements.into_vec(),
         };
         change(&mut elements);
         *self = elements.into();
@@ -23,15 +24,18 @@ impl<T> OneOrMany<T> {
 
 impl<T> Default for OneOrMany<T> {
     fn default() -> Self {
-        Self::Many(Box::default())
+        Self::Many(Box::default(), 0)
     }
 }
 
-impl<T> From<Vec<T>> for OneOrMany<T> {
+impl<T: Footprint> From<Vec<T>> for OneOrMany<T> {
     fn from(elements: Vec<T>) -> Self {
         match <[T; 1]>::try_from(elements) {
             Ok([element]) => Self::One(element),
-            Err(elements) => Self::Many(elements.into()),
+            Err(elements) => {
+                let bytes = size_class(size_of_val(&*elements)) + elements.iter().map(T::heap_bytes).sum::<usize>();
+                Self::Many(elements.into(), bytes)
+            }
         }
     }
 }
@@ -43,7 +47,7 @@ impl<T> Deref for OneOrMany<T> {
     fn deref(&self) -> &[T] {
         match self {
             Self::One(element) => std::slice::from_ref(element),
-            Self::Many(elements) => elements,
+            Self::Many(elements, _) => elements,
         }
     }
 }
@@ -53,7 +57,7 @@ impl<T> DerefMut for OneOrMany<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         match self {
             Self::One(element) => std::slice::from_mut(element),
-            Self::Many(elements) => elements,
+            Self::Many(elements, _) => elements,
         }
     }
 }
@@ -63,14 +67,12 @@ impl<T: Footprint> Footprint for OneOrMany<T> {
     fn heap_bytes(&self) -> usize {
         match self {
             Self::One(element) => element.heap_bytes(),
-            Self::Many(elements) => {
-                size_class(size_of_val(&**elements)) + elements.iter().map(T::heap_bytes).sum::<usize>()
-            }
+            Self::Many(_, bytes) => *bytes,
         }
     }
 
     fn relocate(&mut self, relocator: &mut Relocator) {
-        if let Self::Many(elements) = self {
+        if let Self::Many(elements, _) = self {
             relocator.slice(elements);
         }
         self.iter_mut().for_each(|element| element.relocate(relocator));

@@ -12,7 +12,9 @@ pub static REFUSED: AtomicU64 = AtomicU64::new(0);
 /// Counts a call that asked for something.
 #[inline(always)]
 pub fn tally(verdict: &Verdict) {
-    if verdict.is_allowed() { &ALLOWED } else { &REFUSED }.fetch_add(1, Relaxed);
+    let counter = if verdict.is_allowed() { &ALLOWED } else { &REFUSED };
+    // The server runs one command at a time, so this needs no locked add.
+    counter.store(counter.load(Relaxed) + 1, Relaxed);
 }
 
 #[derive(Clone, Copy)]
