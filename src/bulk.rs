@@ -3,11 +3,16 @@
 use crate::simd;
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use std::num::NonZeroUsize;
+use std::ops::Range;
 
 pub const MAX_BYTES: usize = 64 << 20;
 pub const MAX_ITEMS: usize = 10_000_000;
 
+/// Line ends are sought in this many bytes at a time, a vector of `BLOCK` after another.
+const STRETCH: usize = 2048;
 const BLOCK: usize = 64;
+/// Offsets are written this many at a time, needed or not, so that the loop's length is predictable.
+const BURST: usize = 8;
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Debug, Clone, Copy)]
@@ -85,7 +90,11 @@ impl<'a> Bulk<'a> {
             place: 0,
             places: self.places,
             scanned: 0,
-            line_ends: 0,
+            line_ends: match self.framing {
+                Framing::Lines => vec![0; self.data.len().min(STRETCH) + BURST],
+                Framing::Width(_) => Vec::new(),
+            },
+            unread: 0..0,
         }
     }
 
@@ -121,35 +130,54 @@ pub struct Items<'a> {
     at: usize,
     place: usize,
     places: usize,
-    /// How far the search for line ends has got, and a bit for each that is left in its last block.
+    /// The line ends found so far in the bytes up to `scanned`, and which of them are still to come.
     scanned: usize,
-    line_ends: u64,
+    line_ends: Vec<u32>,
+    unread: Range<usize>,
 }
 
 impl Items<'_> {
     /// Lines are short, so one search for each would cost more than all the rest of an add.
     #[inline(always)]
     fn next_line_end(&mut self) -> usize {
-        while self.line_ends == 0 {
-            let Some(rest) = self.data.get(self.scanned..) else {
-                return self.data.len();
-            };
-            self.line_ends = line_ends(simd::level(), rest);
-            self.scanned += BLOCK;
+        loop {
+            if let Some(index) = self.unread.next() {
+                return self.line_ends[index] as usize;
+            }
+            if self.scanned == self.data.len() {
+                return self.scanned;
+            }
+            let stretch = self.scanned..self.data.len().min(self.scanned + STRETCH);
+            self.scanned = stretch.end;
+            self.unread = 0..find_line_ends(simd::level(), self.data, stretch, &mut self.line_ends);
         }
-        let end = self.scanned - BLOCK + self.line_ends.trailing_zeros() as usize;
-        self.line_ends &= self.line_ends - 1;
-        end
     }
 }
 
-/// A bit for each LF among the first [`BLOCK`] bytes.
+/// Writes the offset of each LF in `stretch` to the front of `ends`, and returns their number.
+/// `ends` needs a place for each byte, and a [`BURST`] more.
 #[inline(never)]
-fn line_ends(level: Level, bytes: &[u8]) -> u64 {
-    match bytes.first_chunk::<BLOCK>() {
-        Some(block) => dispatch!(level, simd => u8x64::from_slice(simd, block).simd_eq(b'\n').to_bitmask()),
-        None => bytes.iter().rfold(0, |ends, &byte| ends << 1 | u64::from(byte == b'\n')),
-    }
+fn find_line_ends(level: Level, data: &[u8], stretch: Range<usize>, ends: &mut [u32]) -> usize {
+    let (blocks, tail) = data[stretch.clone()].as_chunks::<BLOCK>();
+    let mut last = [0; BLOCK];
+    last[..tail.len()].copy_from_slice(tail);
+    dispatch!(level, simd => {
+        let (mut start, mut found) = (stretch.start as u32, 0);
+        for block in blocks.iter().chain([&last]) {
+            let mut mask = u8x64::from_slice(simd, block).simd_eq(b'\n').to_bitmask();
+            let mut at = found;
+            found += mask.count_ones() as usize;
+            while at < found {
+                for end in &mut ends[at..][..BURST] {
+                    *end = start + mask.trailing_zeros();
+                    mask &= mask.wrapping_sub(1);
+                }
+                at += BURST;
+            }
+            start += BLOCK as u32;
+        }
+        found
+    })
 }
 
 impl<'a> Iterator for Items<'a> {
@@ -213,15 +241,17 @@ mod tests {
     #[test]
     fn lines_of_any_length_split_as_plain_code_splits_them() {
         let mut random = fastrand::Rng::with_seed(6);
-        for len in 1..400 {
+        for len in (1..400).chain(STRETCH - 70..STRETCH + 70).chain([5 * STRETCH]) {
             let data: Vec<u8> =
-                (0..len).map(|_| if random.usize(..2 + len % 90) == 0 { b'\n' } else { b'x' }).collect();
+                (0..len).map(|_| if random.usize(..1 + len % 90) == 0 { b'\n' } else { b'x' }).collect();
             let expected = data.split(|&byte| byte == b'\n').enumerate().filter(|(_, line)| !line.is_empty());
             assert_eq!(lines(&data).1, expected.collect::<Vec<_>>());
-            let plain = (0..len.min(BLOCK)).filter(|&at| data[at] == b'\n').map(|at| 1 << at).sum();
-            simd::available()
-                .into_iter()
-                .for_each(|(name, level)| assert_eq!(line_ends(level, &data), plain, "{name}"));
+            let plain: Vec<u32> = (0..len as u32).filter(|&at| data[at as usize] == b'\n').collect();
+            for (name, level) in simd::available() {
+                let mut ends = vec![0; len + BURST];
+                let found = find_line_ends(level, &data, 0..len, &mut ends);
+                assert_eq!(ends[..found], plain, "{name}");
+            }
         }
     }
 

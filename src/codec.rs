@@ -32,21 +32,26 @@ pub fn require(valid: bool, field: &'static str) -> Result<(), DecodeError> {
     valid.then_some(()).ok_or(DecodeError::Field(field))
 }
 
-/// Short records stay on the stack: one is built for each allowed request.
+/// Short records stay on the stack.
 pub type Encoded = SmallVec<[u8; SHORT_RECORD_BYTES]>;
 const SHORT_RECORD_BYTES: usize = 128;
 
 /// A version byte, then `value` with variable-length integers.
-#[inline(always)]
 pub fn encode(value: &impl Serialize) -> Encoded {
-    let mut out = Encoded::from_buf([FORMAT_VERSION; SHORT_RECORD_BYTES]);
+    lend_encoded(value, Encoded::from_slice)
+}
+
+/// [`encode`] without a copy.
+#[inline(always)]
+pub fn lend_encoded<T>(value: &impl Serialize, borrower: impl FnOnce(&[u8]) -> T) -> T {
+    let mut short = [FORMAT_VERSION; SHORT_RECORD_BYTES];
     // Several times as fast as appending field by field, which only a long record needs.
-    let written = bincode::serde::encode_into_slice(value, &mut out[1..], config::standard()).ok();
-    out.truncate(1 + written.unwrap_or(0));
-    if written.is_none() {
-        append(value, &mut out, config::standard());
+    if let Ok(len) = bincode::serde::encode_into_slice(value, &mut short[1..], config::standard()) {
+        return borrower(&short[..=len]);
     }
-    out
+    let mut long = Vec::with_capacity(4 * SHORT_RECORD_BYTES);
+    append(&(FORMAT_VERSION, value), &mut long, config::standard());
+    borrower(&long)
 }
 
 /// Reads what [`encode`] wrote, and nothing more.
@@ -67,7 +72,7 @@ pub fn decode_prefix<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8]), De
 }
 
 /// Appends `value` as a packed little-endian C struct.
-pub fn pack(value: &impl Serialize, out: &mut Encoded) {
+pub fn pack(value: &impl Serialize, out: &mut Vec<u8>) {
     append(value, out, config::legacy());
 }
 
@@ -76,7 +81,7 @@ pub fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8]), DecodeErr
     take(bytes, config::legacy().with_limit::<MAX_RECORD_BYTES>())
 }
 
-fn append(value: &impl Serialize, out: &mut Encoded, config: impl config::Config) {
+fn append(value: &impl Serialize, out: &mut Vec<u8>, config: impl config::Config) {
     bincode::serde::encode_into_std_write(value, out, config).expect("plain data encodes into memory");
 }
 

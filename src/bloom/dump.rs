@@ -71,17 +71,15 @@ impl Filter {
         if let Header::Classic(_) = header {
             return Mark::default();
         }
-        any_layout!(Header, &mut header, chain => {
-            chain.layers = chain.layers.drain(..).map(|layer| layer.geometry()).collect();
-        });
-        let fingerprint = xxh3_64(&codec::encode(&header));
+        any_layout!(Header, &mut header, chain => chain.layers.iter_mut().for_each(|layer| *layer = layer.clone().geometry()));
+        let fingerprint = codec::lend_encoded(&header, xxh3_64);
         Mark { fingerprint: fingerprint.to_le_bytes().into(), iterator_bits: (fingerprint % 511 + 1) << OFFSET_BITS }
     }
 
     pub(super) fn header_chunk(&self) -> Chunk<'_> {
         let bytes = match self.header() {
-            Header::Classic(header) => redisbloom::encode_header(&header).into_vec(),
-            header => [MAGIC, &codec::encode(&header)].concat(),
+            Header::Classic(header) => redisbloom::encode_header(&header),
+            header => codec::lend_encoded(&header, |record| [MAGIC, record].concat()),
         };
         (HEADER_ITERATOR, bytes.into())
     }
@@ -103,10 +101,7 @@ impl Filter {
         let bits = self.buffers()[index];
         let len = ((bits.size() - start) as u64).min(range.end - range.start).min(MAX_CHUNK_BYTES);
         range.start += len;
-        let mut data = bits.read(start..start + len as usize);
-        if !mark.fingerprint.is_empty() {
-            data = [&mark.fingerprint, &data[..]].concat().into();
-        }
+        let data = bits.read_after(&mark.fingerprint, start..start + len as usize);
         Some((mark.iterator_bits + 1 + range.start, data))
     }
 

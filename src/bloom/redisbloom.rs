@@ -5,7 +5,7 @@ use super::classic::{Classic, ClassicProbe};
 use super::filter::Filter;
 use super::layout::{LayerHeader, Layout, MAX_LAYERS};
 use super::stored::Stored;
-use crate::codec::{self, DecodeError, Encoded, Sink, Source, require};
+use crate::codec::{self, DecodeError, Sink, Source, require};
 use crate::memory::{Buffer, Demand, MemoryRule};
 use serde::{Deserialize, Serialize};
 
@@ -54,8 +54,8 @@ fn packed_chain(ChainHeader { layout, layers }: &ChainHeader<Classic>) -> Packed
     }
 }
 
-pub(super) fn encode_header(header: &ChainHeader<Classic>) -> Encoded {
-    let mut out = Encoded::new();
+pub(super) fn encode_header(header: &ChainHeader<Classic>) -> Vec<u8> {
+    let mut out = Vec::new();
     codec::pack(&packed_chain(header), &mut out);
     header.layers.iter().for_each(|layer| codec::pack(&PackedLayer::from(layer), &mut out));
     out

@@ -8,7 +8,6 @@ use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::OnceLock;
-use std::time::SystemTime;
 
 /// The id of the client that replays the AOF.
 const AOF_CLIENT: u64 = u64::MAX;
@@ -92,7 +91,10 @@ pub(super) fn warn(context: Option<Context>, message: &str) {
 /// transaction or a script, and would date a request too early.
 #[inline]
 pub fn now_ns() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64)
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable. Going through `SystemTime` would add a third to the cost.
+    unsafe { libc::clock_gettime(libc::CLOCK_REALTIME, &mut time) };
+    u64::try_from(time.tv_sec).map_or(0, |seconds| seconds * 1_000_000_000 + time.tv_nsec as u64)
 }
 
 pub fn now_ms() -> u64 {

@@ -2,7 +2,7 @@
 
 use super::gcra::Gcra;
 use super::window::{Requests, Step};
-use crate::codec::{self, DecodeError, Encoded};
+use crate::codec::{self, DecodeError};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -16,10 +16,15 @@ pub enum Record<'a> {
     Requests(Requests),
 }
 
-impl Record<'_> {
+impl<'a> Record<'a> {
     #[inline(always)]
-    pub fn encode(&self) -> Encoded {
-        codec::encode(self)
+    pub fn of(states: &'a [Gcra]) -> Self {
+        Self::Gcra(states.into())
+    }
+
+    #[inline(always)]
+    pub fn encode<T>(&self, borrower: impl FnOnce(&[u8]) -> T) -> T {
+        codec::lend_encoded(self, borrower)
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {

@@ -194,7 +194,7 @@ impl Window {
 
     pub fn save(&self, sink: &mut dyn Sink) {
         sink.unsigned(self.records().len() as u64);
-        self.records().for_each(|record| sink.bytes(&record.encode()));
+        self.records().for_each(|record| record.encode(|record| sink.bytes(record)));
     }
 
     pub fn load(source: &mut dyn Source, rule: MemoryRule) -> Result<Self, DecodeError> {

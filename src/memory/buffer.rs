@@ -92,9 +92,17 @@ impl Buffer {
     }
 
     pub fn read(&self, range: Range<usize>) -> Cow<'_, [u8]> {
+        self.read_after(&[], range)
+    }
+
+    /// `prefix`, then the bytes of `range`.
+    pub fn read_after(&self, prefix: &[u8], range: Range<usize>) -> Cow<'_, [u8]> {
         match self.run(range.start).get(..range.len()) {
-            Some(bytes) => bytes.into(),
-            None => self.pieces(range, usize::MAX).map(|(_, piece)| piece).collect::<Vec<_>>().concat().into(),
+            Some(bytes) if prefix.is_empty() => bytes.into(),
+            _ => {
+                let pieces = self.pieces(range, usize::MAX).map(|(_, piece)| piece);
+                [prefix].into_iter().chain(pieces).collect::<Vec<_>>().concat().into()
+            }
         }
     }
 

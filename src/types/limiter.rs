@@ -28,7 +28,7 @@ impl DataType for GcraType {
     }
 
     fn rewrite(value: &PackedGcra, aof: &mut Aof) {
-        aof.record(APPLY_LIMIT, &Record::Gcra(vec![value.unpack()].into()).encode());
+        Record::of(&[value.unpack()]).encode(|record| aof.record(APPLY_LIMIT, record));
     }
 
     fn copy(value: &PackedGcra, _rule: MemoryRule) -> Result<PackedGcra, OutOfMemory> {
@@ -53,7 +53,7 @@ impl DataType for WindowType {
     }
 
     fn rewrite(value: &Window, aof: &mut Aof) {
-        value.records().for_each(|record| aof.record(APPLY_LIMIT, &record.encode()));
+        value.records().for_each(|record| record.encode(|record| aof.record(APPLY_LIMIT, record)));
     }
 
     fn copy(value: &Window, rule: MemoryRule) -> Result<Window, OutOfMemory> {

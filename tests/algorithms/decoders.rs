@@ -70,7 +70,7 @@ fn limiter_samples() -> Vec<Sample> {
     vec![
         (Decoder::Gcra, state.encode().to_vec()),
         (Decoder::WindowRdb, taped(|tape| window.save(tape))),
-        (Decoder::LimiterRecords, taped(|tape| records.for_each(|record| tape.bytes(&record.encode())))),
+        (Decoder::LimiterRecords, taped(|tape| records.for_each(|record| record.encode(|record| tape.bytes(record))))),
     ]
 }
 

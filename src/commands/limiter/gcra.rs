@@ -2,14 +2,14 @@
 
 use super::super::args::Args;
 use super::super::number;
+use super::commit::commit;
 use super::reply::{self, reply, tally};
-use crate::host::{Arg, Call, Context, Error, Key, Keyspace, Outcome, WriteKey, now_ns, quoted};
+use crate::host::{Arg, Call, Context, Error, Key, Outcome, WriteKey, now_ns, quoted};
 use crate::limit::gcra::{Allowance, Found, Gcra, Quota, Rate};
 use crate::limit::{MAX_COUNT, Record, Verdict};
 use crate::memory::Demand;
-use crate::types::{APPLY_LIMIT, GcraType};
+use crate::types::GcraType;
 use smallvec::SmallVec;
-use std::ffi::CStr;
 
 /// Reads `max_burst count period`.
 #[inline(always)]
@@ -57,13 +57,6 @@ pub(super) fn store(key: &mut WriteKey, state: Gcra) {
     key.expire_at(state.expiry_ms());
 }
 
-#[inline(always)]
-fn commit(keys: &mut Keyspace, event: &CStr, names: &[Arg], states: &[Gcra]) {
-    keys.commit(event, names, |replicator| {
-        replicator.record(APPLY_LIMIT, &Record::Gcra(states.into()).encode(), names)
-    });
-}
-
 pub fn throttle(Call { context, mut keys, argv }: Call) -> Outcome {
     let mut args = Args::new(argv);
     let (name, quota) = (args.next()?, quota(&mut args)?);
@@ -76,7 +69,7 @@ pub fn throttle(Call { context, mut keys, argv }: Call) -> Outcome {
         check_room(context, found)?;
         store(&mut key, state);
         drop(key);
-        commit(&mut keys, c"cl.throttle", name.alone(), &[state]);
+        commit(&mut keys, c"cl.throttle", name.alone(), &Record::of(&[state]));
     }
     if quantity > 0 {
         tally(&verdict);
@@ -136,7 +129,7 @@ pub fn multi_throttle(Call { context, mut keys, argv }: Call) -> Outcome {
     drop(open);
     if !written.is_empty() {
         Arg::gather(written.iter().map(|&index| &names[index]), |names| {
-            commit(&mut keys, c"cl.throttle", names, &states)
+            commit(&mut keys, c"cl.throttle", names, &Record::of(&states))
         });
     }
     if requests.iter().any(|&(_, quantity)| quantity > 0) {
@@ -160,7 +153,7 @@ pub fn refund(Call { context, mut keys, argv }: Call) -> Outcome {
             }
             drop(key);
             match refunded {
-                Some(state) => commit(&mut keys, c"cl.refund", name.alone(), &[state]),
+                Some(state) => commit(&mut keys, c"cl.refund", name.alone(), &Record::of(&[state])),
                 None => keys.commit(c"cl.refund", name.alone(), |replicator| replicator.command(c"DEL", name.alone())),
             }
         }

@@ -1,6 +1,7 @@
 //! `CL.*`
 
 mod apply;
+mod commit;
 mod gcra;
 mod reply;
 mod window;

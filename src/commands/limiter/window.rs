@@ -2,11 +2,12 @@
 
 use super::super::args::Args;
 use super::super::number;
+use super::commit::commit;
 use super::reply::{self, reply, tally};
 use crate::host::{Call, Context, Error, Key, Outcome, WriteKey, now_ns};
 use crate::limit::window::{Step, Window};
 use crate::limit::{MAX_COUNT, Record};
-use crate::types::{APPLY_LIMIT, WindowType};
+use crate::types::WindowType;
 
 /// Calls `look` on the key's window, or on an empty one.
 #[inline(always)]
@@ -67,9 +68,7 @@ pub fn window(Call { context, mut keys, argv }: Call) -> Outcome {
     if step.quantity > 0 || requoted {
         record(context, &mut key, step)?;
         drop(key);
-        keys.commit(c"cl.window", name.alone(), |replicator| {
-            replicator.record(APPLY_LIMIT, &Record::Step(step).encode(), name.alone());
-        });
+        commit(&mut keys, c"cl.window", name.alone(), &Record::Step(step));
     }
     if quantity > 0 {
         tally(&verdict);
