@@ -196,7 +196,8 @@ impl<'a> Iterator for Items<'a> {
                 Framing::Lines => {
                     let line = &self.data[start..self.next_line_end()];
                     self.at += line.len() + 1;
-                    line.strip_suffix(b"\r").unwrap_or(line)
+                    // A file's lines end alike, so a branch costs nothing. A conditional move would delay the hash.
+                    line.strip_suffix(b"\r").map_or(line, std::hint::black_box)
                 }
             };
             if !item.is_empty() {
