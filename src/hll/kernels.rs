@@ -192,13 +192,13 @@ mod tests {
                     assert_eq!(summarise(level, precision, &plain), Some(summary), "{name}");
 
                     let mut packed = Dense::empty(precision);
-                    pack(level, &plain, &mut packed.0);
+                    pack(level, &plain, packed.0.as_flattened_mut());
                     assert_eq!(packed.0, dense.0, "{name}");
 
                     sources.push(dense);
                     union.iter_mut().zip(&plain).for_each(|(most, &value)| *most = value.max(*most));
                     let mut absorbed = vec![0; len];
-                    absorb(level, &mut absorbed, &sources.iter().map(|dense| &dense.0[..]).collect::<Vec<_>>());
+                    absorb(level, &mut absorbed, &sources.iter().map(Dense::bytes).collect::<Vec<_>>());
                     assert_eq!(absorbed, union, "{name}");
                 }
                 union[3] = top + 1;
