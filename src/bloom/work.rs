@@ -15,9 +15,16 @@ pub enum Operation {
     Add,
 }
 
-/// The most that one item can cost in a layer: each step, from the cache or from memory.
+/// The most that one item can cost in a layer.
 fn work<L: Layout>(layer: &LayerHeader<L>) -> u64 {
-    u64::from(layer.probe.steps()) * if layer.bytes < 2 << 20 { 3 } else { 12 }
+    const FITS_CACHE: u64 = 2 << 20;
+    const PAGE_TABLES_FIT_CACHE: u64 = 1 << 30;
+    let each_step = match layer.bytes {
+        ..FITS_CACHE => 3,
+        FITS_CACHE..PAGE_TABLES_FIT_CACHE => 12,
+        PAGE_TABLES_FIT_CACHE.. => 48,
+    };
+    u64::from(layer.probe.steps()) * each_step
 }
 
 impl<L: Layout> Chain<L> {

@@ -138,6 +138,7 @@ fn an_add_that_would_grow_too_costly_is_refused_whole() {
     let (_server, mut client) = start();
     let data: Vec<u8> = (0..10_000_000u32).flat_map(u32::to_be_bytes).collect();
     client.refuses_with("BF.BULKADD k CAPACITY 1000 EXPANSION 1 WIDTH 4", &data, "split the input");
+    client.refuses_with("BF.BULKADD k CAPACITY 1.2e8 ERROR 1e-15 WIDTH 4", &data, "split the input");
     let refusal = client.run_with("BF.BULKADD k LAYOUT CLASSIC ERROR 1e-15 WIDTH 4", &data);
     let most: usize = refusal.split(' ').find_map(|word| word.parse().ok()).unwrap();
     client.get_with::<u64>("BF.BULKADD k LAYOUT CLASSIC ERROR 1e-15 WIDTH 4", &data[..4 * most]);
