@@ -9,7 +9,17 @@ use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x64, u16x32, u32x16};
 
 /// Raises `plain` registers to those of each of the `dense` arrays.
 pub fn absorb(level: Level, plain: &mut [u8], dense: &[&[u8]]) {
-    dispatch!(level, simd => absorb_all(simd, plain, dense));
+    // Several sources to a pass save stores; more than this outrun the hardware prefetcher.
+    let (fours, rest) = dense.as_chunks::<4>();
+    dispatch!(level, simd => {
+        for &sources in fours {
+            absorb_pass(simd, plain, sources);
+        }
+        // A source that is taken twice changes nothing.
+        for pair in rest.chunks(2) {
+            absorb_pass(simd, plain, [pair[0], pair[pair.len() - 1]]);
+        }
+    });
 }
 
 pub fn pack(level: Level, plain: &[u8], dense: &mut [u8]) {
@@ -69,21 +79,20 @@ fn row<S: Simd>(simd: S, bytes: &[u8], index: usize) -> u8x64<S> {
 }
 
 #[inline(always)]
-fn absorb_all<S: Simd>(simd: S, plain: &mut [u8], dense: &[&[u8]]) {
-    // Several sources to a pass save stores; more than this outrun the hardware prefetcher.
-    for sources in dense.chunks(4) {
-        for (index, out) in plain.as_chunks_mut::<GROUP_REGISTERS>().0.iter_mut().enumerate() {
-            let mut most = [u8x64::splat(simd, 0); 4];
-            for source in sources {
-                let group = &source.as_chunks::<GROUP_BYTES>().0[index];
-                let (a, b, c) = (row(simd, group, 0), row(simd, group, 1), row(simd, group, 2));
-                // The low two bits cannot change which register is the greater, so they stay in.
-                let spread = a << 6 | (b << 4) & 0x30 | (c << 2) & 0x0c;
-                most = [most[0].max(a), most[1].max(b), most[2].max(c), most[3].max(spread)];
-            }
-            for (at, registers) in most.into_iter().enumerate() {
-                row(simd, out, at).max(registers >> 2).store_slice(&mut out[at * ROW..][..ROW]);
-            }
+fn absorb_pass<S: Simd, const N: usize>(simd: S, plain: &mut [u8], sources: [&[u8]; N]) {
+    let plain = plain.as_chunks_mut::<GROUP_REGISTERS>().0;
+    let sources = sources.map(|source| &source.as_chunks::<GROUP_BYTES>().0[..plain.len()]);
+    for (index, out) in plain.iter_mut().enumerate() {
+        let mut most = [u8x64::splat(simd, 0); 4];
+        for source in sources {
+            let group = &source[index];
+            let (a, b, c) = (row(simd, group, 0), row(simd, group, 1), row(simd, group, 2));
+            // The low two bits cannot change which register is the greater, so they stay in.
+            let spread = (a & 3) << 4 | (b & 3) << 2 | c & 3;
+            most = [most[0].max(a), most[1].max(b), most[2].max(c), most[3].max(spread)];
+        }
+        for (at, registers) in [most[0] >> 2, most[1] >> 2, most[2] >> 2, most[3]].into_iter().enumerate() {
+            row(simd, out, at).max(registers).store_slice(&mut out[at * ROW..][..ROW]);
         }
     }
 }
