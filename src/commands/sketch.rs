@@ -6,7 +6,7 @@ use crate::hll::builtin::{self, Builtin};
 use crate::hll::{Operand, Precision, Sketch, Union};
 use crate::host::{Arg, Call, Error, Key, Outcome, WriteKey};
 use crate::memory::Footprint;
-use crate::types::{APPLY_SKETCH, SketchType};
+use crate::types::{SYNC_SKETCH, SketchType};
 
 #[inline(always)]
 fn operand<'k>(key: &'k Key) -> Outcome<Option<Operand<'k>>> {
@@ -200,7 +200,7 @@ pub fn info(Call { context, mut keys, argv }: Call) -> Outcome {
     Ok(())
 }
 
-pub fn apply(Call { context, mut keys, argv }: Call) -> Outcome {
+pub fn sync(Call { context, mut keys, argv }: Call) -> Outcome {
     let [record, name] = Args::new(argv).exactly()?;
     let sketch = Sketch::decode(record.bytes())?;
     let mut key = keys.write(name);
@@ -209,7 +209,7 @@ pub fn apply(Call { context, mut keys, argv }: Call) -> Outcome {
     }
     key.put::<SketchType>(sketch);
     drop(key);
-    keys.commit(APPLY_SKETCH, name.alone(), |replicator| replicator.verbatim());
+    keys.commit(SYNC_SKETCH, name.alone(), |replicator| replicator.verbatim());
     context.reply_ok();
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::{bitmap, filter, limiter, sketch};
 use crate::host::{Access, Command, Keys, Param, Speed, handler};
-use crate::types::{APPLY_LIMIT, APPLY_SKETCH, LOAD_CHUNK};
+use crate::types::{LOAD_CHUNK, SYNC_LIMIT, SYNC_SKETCH};
 
 const KEY: Param = Param::key(c"key", 0);
 const DESTINATION: Param = Param::key(c"dest", 0);
@@ -220,8 +220,8 @@ pub const FILTERS: &[Command] = &[
         complexity: c"O(bytes of the chunk)",
     },
     Command {
-        name: filter::APPLY,
-        handler: handler(filter::apply),
+        name: filter::SYNC,
+        handler: handler(filter::sync),
         access: Access::Replace,
         speed: Speed::Slow,
         keys: Keys::AfterFirst,
@@ -283,8 +283,8 @@ pub const LIMITERS: &[Command] = &[
         complexity: c"Amortised O(1); O(log n) for a weighted refusal",
     },
     Command {
-        name: APPLY_LIMIT,
-        handler: handler(limiter::apply),
+        name: SYNC_LIMIT,
+        handler: handler(limiter::sync),
         access: Access::Replace,
         speed: Speed::Slow,
         keys: Keys::AfterFirst,
@@ -366,8 +366,8 @@ pub const SKETCHES: &[Command] = &[
         complexity: c"O(1)",
     },
     Command {
-        name: APPLY_SKETCH,
-        handler: handler(sketch::apply),
+        name: SYNC_SKETCH,
+        handler: handler(sketch::sync),
         access: Access::Replace,
         speed: Speed::Slow,
         keys: Keys::AfterFirst,

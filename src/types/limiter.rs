@@ -9,7 +9,8 @@ use crate::limit::{PackedGcra, Record};
 use crate::memory::{Demand, Footprint, MemoryRule, OutOfMemory};
 use std::ffi::CStr;
 
-pub const APPLY_LIMIT: &CStr = c"cl.apply";
+/// The server hashes this name for each allowed request, and an eighth letter would cost a round more.
+pub const SYNC_LIMIT: &CStr = c"cl.sync";
 
 pub struct GcraType;
 
@@ -28,7 +29,7 @@ impl DataType for GcraType {
     }
 
     fn rewrite(value: &PackedGcra, aof: &mut Aof) {
-        Record::of(&[value.unpack()]).encode(|record| aof.record(APPLY_LIMIT, record));
+        Record::of(&[value.unpack()]).encode(|record| aof.record(SYNC_LIMIT, record));
     }
 
     fn copy(value: &PackedGcra, _rule: MemoryRule) -> Result<PackedGcra, OutOfMemory> {
@@ -53,7 +54,7 @@ impl DataType for WindowType {
     }
 
     fn rewrite(value: &Window, aof: &mut Aof) {
-        value.records().for_each(|record| record.encode(|record| aof.record(APPLY_LIMIT, record)));
+        value.records().for_each(|record| record.encode(|record| aof.record(SYNC_LIMIT, record)));
     }
 
     fn copy(value: &Window, rule: MemoryRule) -> Result<Window, OutOfMemory> {

@@ -5,8 +5,8 @@ mod limiter;
 mod sketch;
 
 pub use filter::{ClassicType, FilterType, LOAD_CHUNK};
-pub use limiter::{APPLY_LIMIT, GcraType, WindowType};
-pub use sketch::{APPLY_SKETCH, SketchType};
+pub use limiter::{GcraType, SYNC_LIMIT, WindowType};
+pub use sketch::{SYNC_SKETCH, SketchType};
 
 /// The RDB encoding version of our own types.
 const VERSION: i32 = crate::codec::FORMAT_VERSION as i32;

@@ -7,7 +7,7 @@ use crate::host::{Aof, DataType};
 use crate::memory::{MemoryRule, OutOfMemory};
 use std::ffi::CStr;
 
-pub const APPLY_SKETCH: &CStr = c"pf.apply";
+pub const SYNC_SKETCH: &CStr = c"pf.sync";
 
 pub struct SketchType;
 
@@ -26,7 +26,7 @@ impl DataType for SketchType {
     }
 
     fn rewrite(value: &Sketch, aof: &mut Aof) {
-        aof.record(APPLY_SKETCH, &value.encode());
+        aof.record(SYNC_SKETCH, &value.encode());
     }
 
     fn copy(value: &Sketch, _rule: MemoryRule) -> Result<Sketch, OutOfMemory> {

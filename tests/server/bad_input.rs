@@ -77,7 +77,7 @@ fn commands_of(mut aof: &[u8]) -> Vec<Vec<Vec<u8>>> {
 fn replication_commands() -> Vec<Vec<Vec<u8>>> {
     let aofs = [&include_bytes!("../fixtures/sluice-1.aof")[..], include_bytes!("../fixtures/sluice-1-rewritten.aof")];
     let all = aofs.into_iter().flat_map(commands_of);
-    all.filter(|words| words[0].ends_with(b".apply") || words[0].eq_ignore_ascii_case(b"bf.loadchunk")).collect()
+    all.filter(|words| words[0].ends_with(b".sync") || words[0].eq_ignore_ascii_case(b"bf.loadchunk")).collect()
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn damaged_replication_commands_do_no_harm() {
     let commands = replication_commands();
     assert!(commands.len() > 20);
     for mut words in commands {
-        let (record, key) = if words[0].ends_with(b".apply") { (1, 2) } else { (3, 1) };
+        let (record, key) = if words[0].ends_with(b".sync") { (1, 2) } else { (3, 1) };
         let (original, name) = (words[record].clone(), String::from_utf8(words[key].clone()).unwrap());
         let intact = command("").arg(&words).clone();
         words[key] = b"k".into();

@@ -134,7 +134,7 @@ fn every_command_checks_its_arity_and_has_docs() {
         }
     }
     client.check("COMMAND GETKEYS BF.MERGE a b c", "a b c");
-    client.check("COMMAND GETKEYS CL.APPLY record a b", "a b");
+    client.check("COMMAND GETKEYS CL.SYNC record a b", "a b");
 }
 
 #[test]

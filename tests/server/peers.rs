@@ -115,7 +115,7 @@ fn restarting_with_the_other_module_loses_nothing() {
         let ours = theirs.save_and_stop().unload_modules().sluice("bf-layout classic").start();
         assert!(payloads(&ours) == before, "{config}");
 
-        // The way back: the AOF is rewritten first, since RedisBloom does not know BF.APPLY.
+        // The way back: the AOF is rewritten first, since RedisBloom does not know BF.SYNC.
         run_bloom(&mut ours.client(), 9);
         if !config.is_empty() {
             ours.client().rewrite_aof();

@@ -108,6 +108,6 @@ fn covers_every_command_that_clients_use() {
     for name in crate::citizen::module_commands(&mut client) {
         let is_used = TEMPLATES.iter().any(|template| template.starts_with(&format!("{name} ")));
         // Those that take encoded data get it from the server, in the tests of persistence and bad input.
-        assert!(is_used || name.ends_with(".APPLY") || name == "BF.LOADCHUNK", "{name}");
+        assert!(is_used || name.ends_with(".SYNC") || name == "BF.LOADCHUNK", "{name}");
     }
 }

@@ -3,7 +3,7 @@
 use super::super::args::{Args, placed};
 use super::creation::{Creation, Syntax};
 use super::key;
-use super::transfer::APPLY;
+use super::transfer::SYNC;
 use crate::bloom::{Added, Operation, Refusal};
 use crate::host::{Arg, Call, Error, Outcome, Replicator, now_ms};
 use smallvec::SmallVec;
@@ -116,7 +116,7 @@ impl<'a, I: Iterator<Item = (usize, &'a [u8])>> Batch<'a, I> {
         if changed || created.is_some() || !grown.is_empty() {
             call.keys.commit(c"bf.add", name.alone(), |replicator| {
                 created.iter().for_each(|created| created.replicate(replicator, name));
-                grown.iter().for_each(|layer| replicator.record(APPLY, &layer.encode(), name.alone()));
+                grown.iter().for_each(|layer| replicator.record(SYNC, &layer.encode(), name.alone()));
                 match stopped {
                     _ if !changed => {}
                     None => replicator.verbatim(),

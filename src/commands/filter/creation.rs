@@ -3,7 +3,7 @@
 use super::super::args::Args;
 use super::super::{number, settings};
 use super::key;
-use super::transfer::APPLY;
+use super::transfer::SYNC;
 use crate::bloom::{Change, Filter, Kind, MAX_ERROR, Operation, Spec, Stored};
 use crate::host::{Arg, Context, Error, Outcome, Replicator, WriteKey, now_ms};
 
@@ -157,7 +157,7 @@ impl Creation {
 
 impl Created {
     pub fn replicate(&self, replicator: Replicator, name: &Arg) {
-        replicator.record(APPLY, &self.change.encode(), name.alone());
+        replicator.record(SYNC, &self.change.encode(), name.alone());
         replicator.expiry(name, self.expiry_ms);
     }
 }

@@ -8,7 +8,7 @@ use crate::host::{Call, Error, Outcome, quoted};
 use std::collections::HashSet;
 use std::ffi::CStr;
 
-pub const APPLY: &CStr = c"bf.apply";
+pub const SYNC: &CStr = c"bf.sync";
 
 fn iterator(word: &[u8]) -> Outcome<u64> {
     number::integer("iterator", word, 0..=i64::MAX as u64)
@@ -79,14 +79,14 @@ pub fn merge(Call { context, mut keys, argv }: Call) -> Outcome {
     if created || counts.is_some() {
         keys.commit(c"bf.merge", name.alone(), |replicator| {
             replicator.verbatim();
-            counts.iter().for_each(|counts| replicator.record(APPLY, &counts.encode(), name.alone()));
+            counts.iter().for_each(|counts| replicator.record(SYNC, &counts.encode(), name.alone()));
         });
     }
     context.reply_ok();
     Ok(())
 }
 
-pub fn apply(Call { context, mut keys, argv }: Call) -> Outcome {
+pub fn sync(Call { context, mut keys, argv }: Call) -> Outcome {
     let [record, name] = Args::new(argv).exactly()?;
     let change = Change::decode(record.bytes())?;
     let rule = |demand| context.check_memory(demand);
@@ -101,7 +101,7 @@ pub fn apply(Call { context, mut keys, argv }: Call) -> Outcome {
         Change::Counts(counts) => key::update(&mut key, |filter| Ok(filter.apply_counts(&counts)?)),
     }?;
     drop(key);
-    keys.commit(APPLY, name.alone(), |replicator| replicator.verbatim());
+    keys.commit(SYNC, name.alone(), |replicator| replicator.verbatim());
     context.reply_ok();
     Ok(())
 }

@@ -2,11 +2,11 @@
 
 use crate::host::{Arg, Keyspace};
 use crate::limit::Record;
-use crate::types::APPLY_LIMIT;
+use crate::types::SYNC_LIMIT;
 use std::ffi::CStr;
 
 /// Replicates `record`, since the call itself would be judged again by another clock.
 #[inline(always)]
 pub fn commit(keys: &mut Keyspace, event: &CStr, names: &[Arg], record: &Record) {
-    record.encode(|record| keys.commit(event, names, |replicator| replicator.record(APPLY_LIMIT, record, names)));
+    record.encode(|record| keys.commit(event, names, |replicator| replicator.record(SYNC_LIMIT, record, names)));
 }

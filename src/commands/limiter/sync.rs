@@ -5,9 +5,9 @@ use super::{gcra, window};
 use crate::codec::require;
 use crate::host::{Call, Error, Outcome};
 use crate::limit::Record;
-use crate::types::APPLY_LIMIT;
+use crate::types::SYNC_LIMIT;
 
-pub fn apply(Call { context, mut keys, argv }: Call) -> Outcome {
+pub fn sync(Call { context, mut keys, argv }: Call) -> Outcome {
     let mut args = Args::new(argv);
     let (record, names) = (args.word()?, args.one_or_more()?);
     let record = Record::decode(record)?;
@@ -32,7 +32,7 @@ pub fn apply(Call { context, mut keys, argv }: Call) -> Outcome {
         _ => return Err(Error::new("the record is for another number of keys")),
     }
     drop(open);
-    keys.commit(APPLY_LIMIT, names, |replicator| replicator.verbatim());
+    keys.commit(SYNC_LIMIT, names, |replicator| replicator.verbatim());
     context.reply_ok();
     Ok(())
 }
