@@ -62,7 +62,8 @@ impl<'a> Bulk<'a> {
             }
         };
         let bulk = Self { data, start, framing, places };
-        let items = bulk.most_items();
+        // Empty lines are no items, and are worth telling apart only near the limit.
+        let items = if places > MAX_ITEMS { bulk.items().count() } else { places };
         if items > MAX_ITEMS {
             return Err(BulkError::TooMany(items));
         }
@@ -71,14 +72,6 @@ impl<'a> Bulk<'a> {
 
     pub fn places(&self) -> usize {
         self.places
-    }
-
-    /// The number of items, or more where empty lines are too few to be worth counting.
-    pub fn most_items(&self) -> usize {
-        match self.framing {
-            Framing::Lines if self.places > MAX_ITEMS => self.items().count(),
-            _ => self.places,
-        }
     }
 
     /// Each item with its place.
@@ -123,6 +116,7 @@ fn count_lines(text: &[u8]) -> Result<usize, BulkError> {
     Ok(lines)
 }
 
+#[derive(Clone)]
 pub struct Items<'a> {
     data: &'a [u8],
     framing: Framing,

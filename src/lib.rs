@@ -30,7 +30,9 @@ use host::{Arg, Command, Error, Module, Outcome};
 use std::ffi::CStr;
 use types::{ClassicType, FilterType, GcraType, SketchType, WindowType};
 
-host::entry_point!(c"sluice", load);
+const NAME: &std::ffi::CStr = c"sluice";
+
+host::entry_point!(NAME, load);
 
 fn load(module: &Module, args: &[Arg]) -> Outcome {
     let options = settings::apply_load_arguments(args)?;
@@ -48,7 +50,7 @@ fn load(module: &Module, args: &[Arg]) -> Outcome {
                  line, or load sluice with the arguments 'bloom no' to leave out BF.* and keep the rest",
             ));
         }
-        module.register_settings(&settings::SETTINGS)?;
+        module.register_settings(NAME, &settings::SETTINGS)?;
     }
 
     let registered = module.register_type::<GcraType>()

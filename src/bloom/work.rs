@@ -4,7 +4,7 @@ use super::chain::Chain;
 use super::layout::{Layer, LayerHeader, Layout, MAX_LAYERS, Probe, Refusal};
 use crate::memory::Buffer;
 
-/// In rough nanoseconds. It admits ten million items on a default filter that grows to hold them.
+/// In rough nanoseconds. It admits ten million items on a new default filter, which grows to hold them.
 const MAX_WORK: u64 = 2_000_000_000;
 /// So few items are quick on any filter, and summing its layers would slow a single add.
 const ALWAYS_ALLOWED: usize = 128;

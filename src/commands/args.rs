@@ -88,7 +88,8 @@ impl<'a> Args<'a> {
             Some(_) => Framing::Lines,
             None => return Err(Error::new("bulk data must follow WIDTH n or LINES")),
         };
-        let [data] = self.exactly()?;
+        let hint = "; put the options first, then WIDTH n or LINES, then the data as one argument";
+        let [data] = self.exactly().map_err(|error| error.followed_by(hint))?;
         Ok(Bulk::new(data.bytes(), framing)?)
     }
 }
@@ -102,6 +103,6 @@ pub fn position_in(keywords: &[&str], what: &str, word: &[u8]) -> Outcome<usize>
 
 /// Arguments as the items of a batch, each with its place.
 #[inline(always)]
-pub fn placed(items: &[Arg]) -> impl Iterator<Item = (usize, &[u8])> {
+pub fn placed(items: &[Arg]) -> impl Iterator<Item = (usize, &[u8])> + Clone {
     items.iter().map(Arg::bytes).enumerate()
 }

@@ -4,11 +4,9 @@ use super::arg::Arg;
 use super::error::{Error, Outcome, c_string};
 use super::module::Module;
 use redis_module::raw::{self, RedisModuleString};
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
-
-static LOADING: AtomicBool = AtomicBool::new(false);
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 /// Known as `module.name`, and on Redis 8 as plain `name` too.
 pub struct Setting {
@@ -20,8 +18,6 @@ pub struct Setting {
 /// What the server's callbacks are given. It lives as long as the module.
 struct Registered {
     setting: &'static Setting,
-    /// The value after the load arguments, which is the default as far as the server knows.
-    default: String,
     /// The server borrows the strings that it is given, so the last one is kept here.
     lent: AtomicPtr<RedisModuleString>,
 }
@@ -42,7 +38,7 @@ impl Registered {
 
 impl Module<'_> {
     /// Registers the settings, then applies those of the configuration file.
-    pub fn register_settings(&self, settings: &'static [Setting]) -> Outcome {
+    pub fn register_settings(&self, module: &CStr, settings: &'static [Setting]) -> Outcome {
         // SAFETY: the pointers were written at initialisation. Redis 8 brought `LoadDefaultConfigs`
         // together with unprefixed names; Valkey accepts that flag, and prefixes all the same.
         let (register, has_unprefixed) =
@@ -51,22 +47,20 @@ impl Module<'_> {
             return Ok(());
         };
         for setting in settings {
-            let registered =
-                Box::leak(Box::new(Registered { setting, default: (setting.get)(), lent: AtomicPtr::default() }));
-            let (name, default) = (c_string(setting.name), c_string(registered.default.as_str()));
-            let unprefixed = has_unprefixed.then_some(raw::REDISMODULE_CONFIG_UNPREFIXED);
-            for flags in [raw::REDISMODULE_CONFIG_DEFAULT].into_iter().chain(unprefixed) {
-                let data = ptr::from_mut(registered).cast();
-                // SAFETY: the module is loading, the server copies the strings, and `data` is never freed.
-                unsafe {
-                    register(self.0.raw, name.as_ptr(), default.as_ptr(), flags, Some(get), Some(set), None, data)
-                };
-            }
+            // One setting with an alias. `CONFIG REWRITE` would give two a line each, and those could then disagree.
+            let (name, flags) = if has_unprefixed {
+                (format!("{0}|{1}.{0}", setting.name, module.to_string_lossy()), raw::REDISMODULE_CONFIG_UNPREFIXED)
+            } else {
+                (setting.name.into(), raw::REDISMODULE_CONFIG_DEFAULT)
+            };
+            // The value after the load arguments is the default, as far as the server knows.
+            let (name, default) = (c_string(name), c_string((setting.get)()));
+            let data = Box::into_raw(Box::new(Registered { setting, lent: AtomicPtr::default() })).cast();
+            // SAFETY: the module is loading, the server copies the strings, and `data` is never freed.
+            unsafe { register(self.0.raw, name.as_ptr(), default.as_ptr(), flags, Some(get), Some(set), None, data) };
         }
-        LOADING.store(true, Relaxed);
         // SAFETY: the module is loading.
         let failed = unsafe { api!(RedisModule_LoadConfigs)(self.0.raw) != 0 };
-        LOADING.store(false, Relaxed);
         if failed { Err(Error::new("a setting is invalid; correct the one named above")) } else { Ok(()) }
     }
 }
@@ -85,11 +79,6 @@ unsafe extern "C" fn set(
 ) -> c_int {
     // SAFETY: `data` is the `Registered` that was leaked for this setting.
     let (registered, value) = (unsafe { &*data.cast::<Registered>() }, Arg(value));
-    // At start the server sets each name that the file lacks to its default, which must not undo
-    // what the file says under the other name.
-    if LOADING.load(Relaxed) && value.bytes() == registered.default.as_bytes() {
-        return raw::REDISMODULE_OK as c_int;
-    }
     let Err(cause) = (registered.setting.set)(value.bytes()) else {
         return raw::REDISMODULE_OK as c_int;
     };

@@ -38,6 +38,7 @@ fn bad_data_is_refused_whole() {
         client.refuses(&format!("{name} k WIDTH 0 abc"), "WIDTH must be");
         client.refuses(&format!("{name} k COLUMNS abc"), "'COLUMNS'");
         client.refuses(&format!("{name} k LINES a b"), "wrong number");
+        client.refuses(&format!("{name} k LINES EX 60 a"), "put the options first");
         client.refuses_with(&format!("{name} k WIDTH 1"), vec![0u8; 10_000_001], "split the input");
         client.refuses_with(&format!("{name} k WIDTH 64"), vec![0u8; (64 << 20) + 64], "split the input");
     }

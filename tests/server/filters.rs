@@ -131,6 +131,8 @@ fn limits_on_layers_and_work_are_errors() {
     assert!(reply.ends_with("create it with a larger capacity or EXPANSION"), "{reply}");
     client.check("BF.INFO k FILTERS", "2048");
     client.refuses_with("BF.BULKEXISTS k WIDTH 1", vec![0u8; 10_000_000], "split the input");
+    let mostly_empty = format!("in-0{}", "\n".repeat(3_000_000));
+    assert_eq!(client.get_with::<Vec<u8>>("BF.BULKEXISTS k LINES", &mostly_empty)[0], 0x80);
 }
 
 #[test]

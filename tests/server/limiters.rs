@@ -62,6 +62,7 @@ fn bad_arguments_are_named() {
         ("REFUND k -1", "quantity must be"),
         ("MTHROTTLE 2 a a 1 1 1 1 1 1 1 1", "key 'a' is named twice"),
         ("MTHROTTLE 2 a b 1 1 1 1", "wrong number"),
+        ("MTHROTTLE 2 a b 1 1 1 1 1 1", "period and quantity"),
         ("MTHROTTLE 0 a 1 1 1 1", "numkeys must be"),
         ("MTHROTTLE 2000000000 a 1 1 1 1", "wrong number"),
     ] {

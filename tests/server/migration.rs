@@ -1,7 +1,7 @@
 //! Data that RedisBloom and redis-cell saved. tests/fixtures/README.md says how each file was made.
 
 use crate::now_ms;
-use crate::support::{Client, Setup, items};
+use crate::support::{Client, Setup, command, items};
 
 /// Key, items given, `BF.CARD`, layers, false positives among 100,000.
 const SAVED_FILTERS: [(&str, u64, u64, u64, usize); 4] = [
@@ -57,6 +57,16 @@ fn their_aof_loads_and_our_dumps_are_theirs() {
     client.check("BF.MEXISTS tiny a b", "1 0");
     client.check("BF.INFO ex EXPANSION", "3");
     client.check("TTL ex", "-1");
+}
+
+#[test]
+fn our_options_in_their_reserve_are_stray_words() {
+    let setup = Setup::new().config("appendonly yes");
+    let reserve = command("BF.RESERVE k 0.01 100 EX 3600 WINDOW 60");
+    std::fs::write(setup.path("appendonly.aof"), reserve.get_packed_command()).unwrap();
+    let server = setup.start();
+    let replies = ["TYPE k", "BF.INFO k EXPANSION", "TTL k"].map(|words| server.client().run(words));
+    assert_eq!(replies, ["MBbloom--", "2", "-1"]);
 }
 
 #[test]

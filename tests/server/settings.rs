@@ -44,6 +44,7 @@ fn config_gets_sets_and_rewrites_where_the_server_can() {
         () if Server::at_least(7, 0) => &["sluice."],
         () => return Server::start().client().check("CONFIG GET sluice.*", ""),
     };
+    const SET: [&str; 4] = ["bf-error-rate", "bf-initial-size", "bf-expansion-factor", "bf-layout"];
     for prefix in prefixes {
         let server = Setup::without_modules()
             .sluice("ERROR_RATE 0.001")
@@ -55,6 +56,8 @@ fn config_gets_sets_and_rewrites_where_the_server_can() {
         client.setup(&format!("CONFIG SET {prefix}bf-initial-size 777 {prefix}bf-error-rate 0.01 {prefix}bf-layout classic\nCONFIG REWRITE"));
 
         let server = server.stop().launch().unwrap();
+        let file = std::fs::read_to_string(server.setup.path("redis.conf")).unwrap();
+        assert!(SET.iter().all(|name| file.matches(name).count() == 1), "{file}");
         let mut client = server.client();
         client.setup("BF.ADD k a");
         assert!(client.run("BF.DEBUG k").ends_with("capacity:777 size:1 ratio:0.005"));

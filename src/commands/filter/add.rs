@@ -4,7 +4,7 @@ use super::super::args::{Args, placed};
 use super::creation::{Creation, Syntax};
 use super::key;
 use super::transfer::SYNC;
-use crate::bloom::{Added, Operation, Refusal};
+use crate::bloom::{Added, Filter, Operation, Refusal};
 use crate::host::{Arg, Call, Error, Outcome, Replicator, now_ms};
 use smallvec::SmallVec;
 
@@ -16,7 +16,7 @@ pub fn reserve(Call { context, mut keys, argv }: Call) -> Outcome {
     if key::stored(&key)?.is_some() {
         return Err(key::already_exists());
     }
-    let created = creation.create(context, &mut key, 0)?;
+    let created = creation.create(context, &mut key, &|_| Ok(()))?;
     drop(key);
     keys.commit(c"bf.reserve", name.alone(), |replicator| created.replicate(replicator, name));
     context.reply_ok();
@@ -26,7 +26,7 @@ pub fn reserve(Call { context, mut keys, argv }: Call) -> Outcome {
 pub fn add(mut call: Call) -> Outcome {
     let [name, item] = Args::new(call.argv).exactly()?;
     let mut is_new = false;
-    let batch = Batch { name, creation: &Creation::default(), len: 1, items: placed(item.alone()) };
+    let batch = Batch { name, creation: &Creation::default(), items: placed(item.alone()) };
     if let Some((_, refusal)) = batch.add(&mut call, |new| is_new = new, |_, _| ())? {
         return Err(refusal.into());
     }
@@ -56,7 +56,7 @@ fn add_arguments(mut call: Call, name: &Arg, creation: &Creation, items: &[Arg])
     let replicate_part = |replicator: Replicator, applied: usize| {
         Arg::gather([name].into_iter().chain(&items[..applied]), |args| replicator.command(c"bf.madd", args));
     };
-    let batch = Batch { name, creation, len: items.len(), items: placed(items) };
+    let batch = Batch { name, creation, items: placed(items) };
     let stopped = batch.add(&mut call, |is_new| results.push(is_new), replicate_part)?;
     call.context.reply_array(results.len() + usize::from(stopped.is_some()));
     results.iter().for_each(|&is_new| call.context.reply_bool(is_new));
@@ -73,7 +73,7 @@ pub fn bulk_add(mut call: Call) -> Outcome {
     let replicate_part = |replicator: Replicator, applied| {
         replicator.command_ending(c"bf.bulkadd", &argv[1..argv.len() - 1], &bulk.prefix(applied));
     };
-    let batch = Batch { name, creation: &creation, len: bulk.most_items(), items: bulk.items() };
+    let batch = Batch { name, creation: &creation, items: bulk.items() };
     if let Some((applied, refusal)) = batch.add(&mut call, |is_new| new_items += u64::from(is_new), replicate_part)? {
         return Err(
             Error::from(refusal).followed_by(format_args!("; got through {applied} items, {new_items} of them new"))
@@ -86,11 +86,10 @@ pub fn bulk_add(mut call: Call) -> Outcome {
 struct Batch<'a, I> {
     name: &'a Arg,
     creation: &'a Creation,
-    len: usize,
     items: I,
 }
 
-impl<'a, I: Iterator<Item = (usize, &'a [u8])>> Batch<'a, I> {
+impl<'a, I: Iterator<Item = (usize, &'a [u8])> + Clone> Batch<'a, I> {
     /// Adds the items and commits. If it stops early, it returns after how many and why, and has
     /// `replicate_part` send just those.
     #[inline(always)]
@@ -100,14 +99,16 @@ impl<'a, I: Iterator<Item = (usize, &'a [u8])>> Batch<'a, I> {
         report: impl FnMut(bool),
         replicate_part: impl FnOnce(Replicator, usize),
     ) -> Outcome<Option<(usize, Refusal)>> {
-        let (Self { name, creation, len, items }, context) = (self, call.context);
+        let (Self { name, creation, items }, context) = (self, call.context);
         let mut key = call.keys.write(name);
-        let created = key.is_missing().then(|| creation.create(context, &mut key, len)).transpose()?;
+        let check = |filter: &Filter| key::check_work(context, filter, Operation::Add, &items);
+        let created = key.is_missing().then(|| creation.create(context, &mut key, &check)).transpose()?;
+        let is_empty = items.size_hint().1 == Some(0);
         // A replica is told when a generation starts; a clock of 0 keeps it from starting its own.
-        let clock = || if len == 0 || context.is_replayed() { 0 } else { now_ms() };
+        let clock = || if is_empty || context.is_replayed() { 0 } else { now_ms() };
         let Added { applied, changed, grown, stopped } = key::update(&mut key, |filter| {
             if created.is_none() {
-                key::check_work(context, filter, Operation::Add, len)?;
+                key::check_work(context, filter, Operation::Add, &items)?;
             }
             Ok(filter.add(items, clock, &|demand| context.check_memory(demand), report))
         })?;

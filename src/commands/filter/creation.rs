@@ -4,7 +4,7 @@ use super::super::args::Args;
 use super::super::{number, settings};
 use super::key;
 use super::transfer::SYNC;
-use crate::bloom::{Change, Filter, Kind, MAX_ERROR, Operation, Spec, Stored};
+use crate::bloom::{Change, Filter, Kind, MAX_ERROR, Spec, Stored};
 use crate::host::{Arg, Context, Error, Outcome, Replicator, WriteKey, now_ms};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,10 +61,13 @@ pub struct Created {
 impl Creation {
     pub fn parse(context: Context, args: &mut Args, syntax: Syntax) -> Outcome<Self> {
         let start = args.clone();
-        Self::parse_strictly(args, syntax).or_else(|error| {
-            *args = start;
-            context.is_replayed().then(|| Self::parse_as_redisbloom(args, syntax)).flatten().ok_or(error)
-        })
+        let strict = Self::parse_strictly(args, syntax);
+        // We never replicate `BF.RESERVE`, and RedisBloom ignores our options in it.
+        if (strict.is_ok() && syntax != Syntax::Reserve) || !context.is_replayed() {
+            return strict;
+        }
+        *args = start;
+        Self::parse_as_redisbloom(args, syntax).map_or(strict, Ok)
     }
 
     fn parse_strictly(args: &mut Args, syntax: Syntax) -> Outcome<Self> {
@@ -123,9 +126,9 @@ impl Creation {
         (syntax == Syntax::Reserve).then_some(creation)
     }
 
-    /// Puts a new filter in `key`, which is missing, unless it could not take `items` in one call.
+    /// Puts a new filter in `key`, which is missing, if it passes `check`.
     #[cold]
-    pub fn create(&self, context: Context, key: &mut WriteKey, items: usize) -> Outcome<Created> {
+    pub fn create(&self, context: Context, key: &mut WriteKey, check: &dyn Fn(&Filter) -> Outcome) -> Outcome<Created> {
         if self.forbidden {
             return Err(key::not_found());
         }
@@ -142,13 +145,13 @@ impl Creation {
             non_scaling: self.non_scaling,
         };
         let mut ttl_seconds = self.ttl_seconds;
-        // We replicate each creation as its result, so this one is RedisBloom's. To it, EX is EXPANSION.
+        // We replicate each creation as its result, so this one is RedisBloom's. To its `BF.INSERT`, EX is EXPANSION.
         if context.is_replayed() {
             spec.kind = Kind::Classic;
             spec.expansion = ttl_seconds.take().and_then(|ex| ex.try_into().ok()).unwrap_or(spec.expansion);
         }
         let filter = Filter::create(spec, now_ms, &|demand| context.check_memory(demand))?;
-        key::check_work(context, &filter, Operation::Add, items)?;
+        check(&filter)?;
         let change = Change::Create(filter.header());
         key::put(key, Stored::Ready(filter));
         Ok(Created { change, expiry_ms: key.expire_in(ttl_seconds) })

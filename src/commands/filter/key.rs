@@ -53,11 +53,13 @@ pub fn update<T>(key: &mut WriteKey, change: impl FnOnce(&mut Filter) -> Outcome
     }
 }
 
+/// Counts the items only where the most that there could be are too many: lines may be empty.
 #[inline(always)]
-pub fn check_work(context: Context, filter: &Filter, operation: Operation, items: usize) -> Outcome {
-    filter
-        .check_work(operation, items)
-        .or_else(|refusal| if context.is_replayed() { Ok(()) } else { Err(refusal.into()) })
+pub fn check_work(context: Context, filter: &Filter, operation: Operation, items: &(impl Iterator + Clone)) -> Outcome {
+    if items.size_hint().1.is_some_and(|most| filter.check_work(operation, most).is_ok()) || context.is_replayed() {
+        return Ok(());
+    }
+    Ok(filter.check_work(operation, items.clone().count())?)
 }
 
 pub fn put(key: &mut WriteKey, value: Stored) {

@@ -28,7 +28,7 @@ fn look_up_arguments(Call { context, mut keys, argv }: Call, must_exist: bool) -
     let (name, items) = (args.next()?, args.one_or_more()?);
     match key::filter(&keys.read(name))? {
         Some(filter) => {
-            key::check_work(context, filter, Operation::LookUp, items.len())?;
+            key::check_work(context, filter, Operation::LookUp, &items.iter())?;
             context.reply_array(items.len());
             filter.look_up(placed(items), now_ms, |_, found| context.reply_bool(found));
         }
@@ -48,8 +48,9 @@ pub fn bulk_exists(Call { context, mut keys, argv }: Call) -> Outcome {
     let bulk = args.bulk(framing)?;
     let mut bitmap = bitvec![u8, Msb0; 0; bulk.places()];
     if let Some(filter) = key::filter(&keys.read(name))? {
-        key::check_work(context, filter, Operation::LookUp, bulk.most_items())?;
-        filter.look_up(bulk.items(), now_ms, |place, found| bitmap.set(place, found));
+        let items = bulk.items();
+        key::check_work(context, filter, Operation::LookUp, &items)?;
+        filter.look_up(items, now_ms, |place, found| bitmap.set(place, found));
     }
     context.reply_bytes(bitmap.as_raw_slice());
     Ok(())

@@ -100,6 +100,9 @@ pub fn multi_throttle(Call { context, mut keys, argv }: Call) -> Outcome {
         return Ok(());
     }
     let names = names?;
+    if args.rest().len() < 4 * names.len() {
+        return Err(args.wrong_number().followed_by("; give each key its max_burst, count, period and quantity"));
+    }
     let mut requests = SmallVec::<[_; 4]>::new();
     for _ in names {
         requests.push((quota(&mut args)?, reply::quantity(args.word()?)?));
