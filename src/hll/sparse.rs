@@ -109,10 +109,18 @@ impl Sparse {
     pub fn raise_plain(&self, precision: Precision, plain: &mut [u8]) {
         #[inline(always)]
         fn raise_bucket(plain: &mut [u8], entries: &[u16]) {
-            entries
-                .iter()
-                .map(|&entry| register(entry))
-                .for_each(|(index, value)| plain[index] = plain[index].max(value));
+            // No two entries share a register, so several can be read before any is written.
+            let (eights, rest) = entries.as_chunks::<8>();
+            let raised = |plain: &[u8], (index, value): Register| (index, plain[index].max(value));
+            for eight in eights {
+                for (index, value) in eight.map(|entry| raised(plain, register(entry))) {
+                    plain[index] = value;
+                }
+            }
+            for &entry in rest {
+                let (index, value) = raised(plain, register(entry));
+                plain[index] = value;
+            }
         }
         for (plain, entries) in plain.chunks_mut(BUCKET_REGISTERS).zip(self.buckets(precision)) {
             // A whole bucket needs no bounds checks.
