@@ -91,8 +91,9 @@ pub(super) fn warn(context: Option<Context>, message: &str) {
 /// transaction or a script, and would date a request too early.
 #[inline]
 pub fn now_ns() -> u64 {
+    // `SystemTime` adds a checked subtraction and three calls, which shows in a limiter's speed.
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is writable. Going through `SystemTime` would add a third to the cost.
+    // SAFETY: `time` is writable.
     unsafe { libc::clock_gettime(libc::CLOCK_REALTIME, &mut time) };
     u64::try_from(time.tv_sec).map_or(0, |seconds| seconds * 1_000_000_000 + time.tv_nsec as u64)
 }

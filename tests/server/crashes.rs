@@ -40,6 +40,8 @@ fn every_acknowledged_write_is_there() {
                 wait_until("more is written", || acknowledged.load(SeqCst) >= goal);
             };
             write_more(40);
+            // Until then the server would only schedule a rewrite.
+            wait_until("the child of the replica's full sync has gone", || client.info("rdb_bgsave_in_progress") == 0);
             match round % 3 {
                 0 => {}
                 1 => client.rewrite_aof(),
