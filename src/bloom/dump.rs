@@ -1,8 +1,9 @@
 //! A filter as a header and chunks, for `BF.SCANDUMP`, `BF.LOADCHUNK` and AOF rewrite.
 //!
 //! A chunk's iterator is 1 + the offset of its end in the concatenated layers. A classic dump is
-//! RedisBloom's. In the others each chunk starts with a fingerprint of the filter's geometry, and
-//! each iterator carries a few bits of it, so that a source that grew or aged is noticed.
+//! RedisBloom's. In the others each chunk starts with a fingerprint of the filter's geometry, so that
+//! a source that grew or aged is never loaded. Each iterator carries a stage, so that the dump
+//! itself fails.
 
 use super::filter::{Filter, Header, any_layout};
 use super::redisbloom;
@@ -17,6 +18,8 @@ pub const HEADER_ITERATOR: u64 = 1;
 /// Where RedisBloom's header has its item count; no filter holds this many.
 const MAGIC: &[u8] = b"sluiceBF";
 const OFFSET_BITS: u32 = 44;
+/// With the offset, a stage fills the 53 bits that JavaScript holds.
+const STAGES: u64 = 511;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum DumpError {
@@ -48,17 +51,21 @@ pub fn decode_header(bytes: &[u8]) -> Result<Header, DecodeError> {
 #[derive(Default)]
 pub struct Mark {
     fingerprint: Vec<u8>,
-    iterator_bits: u64,
+    stage: u64,
 }
 
 impl Mark {
     /// The offset at which the chunk of `iterator` ends.
     fn offset(&self, iterator: u64) -> Result<u64, DumpError> {
-        if iterator >> OFFSET_BITS << OFFSET_BITS != self.iterator_bits {
-            return Err(DumpError::Changed);
-        }
-        (iterator - self.iterator_bits).checked_sub(1).ok_or(DumpError::Misplaced)
+        let position = if self.stage == 0 { iterator } else { iterator % (1 << OFFSET_BITS) };
+        position.checked_sub(1).ok_or(DumpError::Misplaced)
     }
+}
+
+/// Moves on with each layer and each generation. A hash this short would miss one change in 511.
+fn stage(epoch: u64, layers: usize) -> u64 {
+    const EACH_EPOCH: u64 = 23;
+    1 + (epoch % STAGES * EACH_EPOCH + layers as u64) % STAGES
 }
 
 impl Filter {
@@ -73,7 +80,8 @@ impl Filter {
         }
         any_layout!(Header, &mut header, chain => chain.layers.iter_mut().for_each(|layer| *layer = layer.clone().geometry()));
         let fingerprint = codec::lend_encoded(&header, xxh3_64);
-        Mark { fingerprint: fingerprint.to_le_bytes().into(), iterator_bits: (fingerprint % 511 + 1) << OFFSET_BITS }
+        let stage = any_layout!(Self, self, chain => stage(chain.newest_epoch(), chain.layers.len()));
+        Mark { fingerprint: fingerprint.to_le_bytes().into(), stage }
     }
 
     pub(super) fn header_chunk(&self) -> Chunk<'_> {
@@ -102,7 +110,7 @@ impl Filter {
         let len = ((bits.size() - start) as u64).min(range.end - range.start).min(MAX_CHUNK_BYTES);
         range.start += len;
         let data = bits.read_after(&mark.fingerprint, start..start + len as usize);
-        Some((mark.iterator_bits + 1 + range.start, data))
+        Some(((mark.stage << OFFSET_BITS) + 1 + range.start, data))
     }
 
     /// The chunk after that of `iterator`, or `None` at the end. Iterator 0 gives the header.
@@ -111,7 +119,10 @@ impl Filter {
             return Ok(Some(self.header_chunk()));
         }
         let mark = self.mark();
-        let start = if iterator == HEADER_ITERATOR { 0 } else { mark.offset(iterator)? };
+        if iterator != HEADER_ITERATOR && iterator >> OFFSET_BITS != mark.stage {
+            return Err(DumpError::Changed);
+        }
+        let start = mark.offset(iterator)?;
         Ok(self.take_chunk(&mut (start..u64::MAX), &mark))
     }
 
@@ -133,5 +144,19 @@ impl Filter {
     pub(super) fn fill(&mut self, start: u64, data: &[u8]) {
         let (index, within) = self.locate(start).expect("the chunk was placed");
         self.buffers_mut()[index].fill(within, data);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stage_shows_any_growth_and_ageing_that_a_dump_is_likely_to_meet() {
+        for epoch in (0..STAGES).chain([u64::MAX - 20]) {
+            for (aged, layers) in (0..=20).flat_map(|aged| (1..=22).map(move |layers| (aged, layers))) {
+                assert_eq!(stage(epoch + aged, layers) == stage(epoch, 3), (aged, layers) == (0, 3));
+            }
+        }
     }
 }
