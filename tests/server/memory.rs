@@ -25,7 +25,7 @@ fn a_filter_larger_than_the_limit_is_refused_on_every_path() {
     let header = client.get::<(u64, Vec<u8>)>("BF.SCANDUMP big 0").1;
     let payloads: [Vec<u8>; 2] = ["big", "classic"].map(|key| client.get(&format!("DUMP {key}")));
     client.refuses("BF.RESERVE k 0.01 1e12", "the machine has");
-    client.setup("FLUSHALL\nSET bystander 1\nCONFIG SET maxmemory 20mb");
+    client.setup("FLUSHALL SYNC\nSET bystander 1\nCONFIG SET maxmemory 20mb");
     for policy in ["noeviction", "allkeys-lru"] {
         client.setup(&format!("CONFIG SET maxmemory-policy {policy}"));
         client.refuses("BF.RESERVE k 0.01 100000000", "OOM the value needs 13");
