@@ -30,7 +30,7 @@ use host::{Arg, Command, Error, Module, Outcome};
 use std::ffi::CStr;
 use types::{ClassicType, FilterType, GcraType, SketchType, WindowType};
 
-const NAME: &std::ffi::CStr = c"sluice";
+const NAME: &CStr = c"sluice";
 
 host::entry_point!(NAME, load);
 

@@ -78,7 +78,9 @@ impl Filter {
         if let Header::Classic(_) = header {
             return Mark::default();
         }
-        any_layout!(Header, &mut header, chain => chain.layers.iter_mut().for_each(|layer| *layer = layer.clone().geometry()));
+        any_layout!(Header, &mut header, chain => {
+            chain.layers.iter_mut().for_each(|layer| *layer = layer.clone().geometry());
+        });
         let fingerprint = codec::lend_encoded(&header, xxh3_64);
         let stage = any_layout!(Self, self, chain => stage(chain.newest_epoch(), chain.layers.len()));
         Mark { fingerprint: fingerprint.to_le_bytes().into(), stage }

@@ -52,9 +52,6 @@ impl Demand {
 /// Asked before memory is taken.
 pub type MemoryRule<'a> = &'a dyn Fn(Demand) -> Result<(), OutOfMemory>;
 
-/// The rule that allows everything.
-pub const UNLIMITED: MemoryRule<'static> = &|_| Ok(());
-
 /// Allocates zeros without touching them, so that fresh pages cost nothing until they are written.
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Box<[T]>, OutOfMemory> {
     bytemuck::try_zeroed_slice_box(len).map_err(|()| OutOfMemory::Allocator(len.saturating_mul(size_of::<T>()) as u64))

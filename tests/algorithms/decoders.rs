@@ -1,7 +1,7 @@
 //! Every decoder, cut at every byte and with damaged fields.
 
 use crate::decode::{Decoder, NOW_MS, Tape};
-use crate::{filter, in_batches, seeded};
+use crate::{UNLIMITED, filter, in_batches, seeded};
 use proptest::prelude::*;
 use sluice::bloom::{Change, Kind, Stored, redisbloom};
 use sluice::codec::Sink;
@@ -9,7 +9,6 @@ use sluice::hll::{Operand, Precision, Sketch, Union, builtin};
 use sluice::limit::Record;
 use sluice::limit::gcra::{Allowance, Found, Quota, Rate};
 use sluice::limit::window::{Step, Window};
-use sluice::memory::UNLIMITED;
 use std::sync::LazyLock;
 
 type Sample = (Decoder, Vec<u8>);

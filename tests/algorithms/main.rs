@@ -9,8 +9,10 @@ mod sliding_window;
 
 use proptest::test_runner::{Config, RngSeed};
 use sluice::bloom::{Filter, Kind, Spec};
-use sluice::memory::UNLIMITED;
+use sluice::memory::MemoryRule;
 use std::ops::Range;
+
+const UNLIMITED: MemoryRule<'static> = &|_| Ok(());
 
 fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }

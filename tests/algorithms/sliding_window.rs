@@ -1,10 +1,10 @@
 //! The sliding window against a naive log of every request.
 
-use crate::seeded;
+use crate::{UNLIMITED, seeded};
 use proptest::prelude::*;
 use sluice::limit::Wait;
 use sluice::limit::window::{Step, Window};
-use sluice::memory::{Footprint, UNLIMITED};
+use sluice::memory::Footprint;
 
 const START_MS: u64 = 1_800_000_000_000;
 
