@@ -1,7 +1,7 @@
 //! A real cluster on loopback.
 
 use crate::support::cluster::{id, start_cluster};
-use crate::support::{Server, command, items, wait_until};
+use crate::support::{Server, command, items, profile, skip, wait_until};
 use redis::Value;
 use redis::cluster::{ClusterClient, ClusterConnection};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
@@ -55,7 +55,6 @@ fn assert_holds_everything(node: &Server, count: u64) {
     for look in ["CL.PEEK {b}gcra 999999 1 86400 0", "CL.WINDOW {b}window 1000000 86400 0"] {
         assert_eq!(client.get::<[i64; 5]>(look)[2] as u64, 1_000_000 - count, "{look}");
     }
-    assert!(!node.setup.log().contains("CRITICAL"), "{}", node.setup.log());
 }
 
 #[test]
@@ -83,7 +82,8 @@ fn resharding_under_load_loses_nothing() {
         to.client().setup(&format!("CLUSTER SETSLOT {SLOT} IMPORTING {}", id(from)));
         from.client().setup(&format!("CLUSTER SETSLOT {SLOT} MIGRATING {}", id(to)));
         for key in from.client().get::<Vec<String>>(&format!("CLUSTER GETKEYSINSLOT {SLOT} 100")) {
-            from.client().check(&format!("MIGRATE 127.0.0.1 {} {key} 0 10000", to.port()), "OK");
+            from.client()
+                .check(&format!("MIGRATE 127.0.0.1 {} {key} 0 10000 {}", to.port(), profile::migrate_login()), "OK");
             crate::sleep_ms(20);
         }
         [to, from].iter().for_each(|node| node.client().setup(&format!("CLUSTER SETSLOT {SLOT} NODE {}", id(to))));
@@ -100,7 +100,7 @@ fn an_atomic_slot_migration_loses_nothing() {
             (from, format!("CLUSTER MIGRATESLOTS SLOTSRANGE {SLOT} {SLOT} NODE {}", id(to)))
         }
         () if Server::at_least(8, 4) => (to, format!("CLUSTER MIGRATION IMPORT {SLOT} {SLOT}")),
-        () => return to.client().refuses("CLUSTER MIGRATION STATUS", "subcommand"),
+        () => return skip("the server has no atomic slot migration"),
     };
     let count = under_load(&nodes, || {
         node.client().setup(&words);

@@ -21,7 +21,7 @@ fn assert_version_1(client: &mut Client) {
 
 #[test]
 fn version_1_loads_from_an_rdb() {
-    assert_version_1(&mut Setup::new().fixture("sluice-1.rdb", "dump.rdb").start().client());
+    assert_version_1(&mut Setup::new().without_aof().fixture("sluice-1.rdb", "dump.rdb").start().client());
 }
 
 #[test]

@@ -1,9 +1,14 @@
 //! The memory rule, accounting and leaks.
 
-use crate::start;
-use crate::support::{Client, Server, Setup, command, items, wait_until};
+use crate::support::{Client, Server, Setup, command, items, skip, wait_until};
 use crate::workload::Workload;
 use redis::Value;
+
+fn start() -> (Server, Client) {
+    let server = Setup::new().without_maxmemory().start();
+    let client = server.client();
+    (server, client)
+}
 
 /// Runs `template` with `%` replaced by each number, pipelined.
 pub fn repeat(client: &mut Client, template: &str, numbers: std::ops::Range<u32>) {
@@ -150,7 +155,7 @@ fn active_defrag_moves_values_intact() {
     let (_server, mut client) = start();
     // Debian builds its server on the system's jemalloc, which cannot defragment.
     if client.run("CONFIG SET activedefrag yes") != "OK" {
-        return client.refuses("CONFIG SET activedefrag yes", "Jemalloc");
+        return skip("this build of the server cannot defragment");
     }
     client.setup("CONFIG SET activedefrag no");
     let some = items("n", 0..30).join(" ");

@@ -24,7 +24,7 @@ fn assert_saved_filters(client: &mut Client) {
 
 #[test]
 fn their_rdb_loads_and_we_would_have_made_the_same_bytes() {
-    let server = Setup::new().fixture("redisbloom-2.2.5.rdb", "dump.rdb").start();
+    let server = Setup::new().without_aof().fixture("redisbloom-2.2.5.rdb", "dump.rdb").start();
     let mut client = server.client();
     assert_saved_filters(&mut client);
     client.check("PF.COUNT hll-sparse", "299");
@@ -109,7 +109,7 @@ fn our_own_types_can_be_cleared_for_the_way_back() {
             _ => client.get_with("DEL", key),
         }
     }
-    let server = server.save_and_stop().unload_modules().start();
+    let server = server.save_and_stop().without_aof().unload_modules().start();
     server.client().check("PFCOUNT visitors", "3");
     assert!(server.client().get::<i64>("TTL visitors") > 0);
 }

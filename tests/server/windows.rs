@@ -21,7 +21,7 @@ fn every_copy_forgets_at_the_same_moment() {
     primary.sync(&replica);
     let digest = client.digest();
 
-    let from_rdb = Setup::new();
+    let from_rdb = Setup::new().without_aof();
     std::fs::copy(primary.setup.path("dump.rdb"), from_rdb.path("dump.rdb")).unwrap();
     let copies = [replica, from_rdb.start(), primary.kill().start()];
     let mut clients: Vec<Client> = copies.iter().map(Server::client).collect();

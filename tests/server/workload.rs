@@ -42,7 +42,7 @@ const TEMPLATES: &[&str] = &[
     "BM.ADD {t}bitmap 0.01 5000 %i %i",
     "BM.EXISTS {t}bitmap 0.01 5000 %I",
     "COPY %k {t}copy REPLACE",
-    "DEL %k",
+    "UNLINK %k",
 ];
 
 pub struct Workload(pub Rng);

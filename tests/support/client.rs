@@ -1,11 +1,12 @@
-use super::wait_until;
+use super::{profile, wait_until};
 use redis::{Cmd, Connection, ConnectionLike, FromRedisValue, RedisResult, ToRedisArgs, Value};
 use std::time::Duration;
 
 /// A command from words with spaces between them.
 pub fn command(words: &str) -> Cmd {
     let mut command = Cmd::new();
-    words.split_whitespace().for_each(|word| _ = command.arg(word));
+    let mut words = words.split_whitespace();
+    command.arg(words.next().map(profile::renamed)).arg(words.collect::<Vec<_>>());
     command
 }
 
@@ -30,8 +31,8 @@ pub fn render(value: &Value) -> String {
 pub struct Client(pub Connection);
 
 impl Client {
-    pub fn try_connect(port: u16, protocol: u8) -> Option<Self> {
-        let url = format!("redis://127.0.0.1:{port}/?protocol=resp{protocol}");
+    pub fn try_connect(url: &str, protocol: u8) -> Option<Self> {
+        let url = format!("{url}/?protocol=resp{protocol}");
         let connection = redis::Client::open(url).unwrap().get_connection().ok()?;
         connection.set_read_timeout(Some(Duration::from_secs(300))).unwrap();
         Some(Self(connection))
@@ -134,6 +135,7 @@ impl Client {
     }
 
     pub fn rewrite_aof(&mut self) {
+        wait_until("no rewrite is running", || self.info("aof_rewrite_in_progress") == 0);
         self.setup("BGREWRITEAOF");
         wait_until("the rewrite is done", || {
             self.info("aof_rewrite_scheduled") == 0 && self.info("aof_rewrite_in_progress") == 0

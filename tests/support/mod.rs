@@ -3,6 +3,8 @@
 
 mod client;
 pub mod cluster;
+mod port;
+pub mod profile;
 mod server;
 
 #[allow(unused_imports, reason = "each program uses its own part")]
@@ -10,9 +12,16 @@ pub use client::{Client, command, render};
 #[allow(unused_imports, reason = "each program uses its own part")]
 pub use server::{Server, Setup, built, named_library};
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
-/// Polls until `done`, and fails after a minute.
+/// Says that the running test cannot run here. It writes past the harness, which hides a passing test's output.
+pub fn skip(reason: &str) {
+    let test = std::thread::current();
+    writeln!(std::io::stderr(), "\nSKIPPED {}: {reason}", test.name().unwrap_or_default()).unwrap();
+}
+
+/// Polls until `done`. The deadline only ends a test that hangs; it is far beyond any honest wait.
 #[track_caller]
 pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
     let start = Instant::now();

@@ -1,10 +1,9 @@
-use super::{Client, wait_until};
+use super::port::Port;
+use super::{Client, profile, wait_until};
 use std::ffi::OsString;
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::{env, fs};
 use tempfile::TempDir;
 
@@ -33,27 +32,29 @@ fn version() -> (u32, u32) {
     })
 }
 
-/// Below the ephemeral range, and with the cluster bus's port, 10,000 higher, free too.
-fn free_port() -> u16 {
-    static TAKEN: AtomicU32 = AtomicU32::new(0);
-    let next = || (11_000 + (std::process::id() * 613 + TAKEN.fetch_add(1, Ordering::Relaxed)) % 9000) as u16;
-    let is_free = |port: u16| TcpListener::bind(("127.0.0.1", port)).is_ok();
-    std::iter::repeat_with(next).find(|&port| is_free(port) && is_free(port + 10_000)).unwrap()
-}
-
 /// How to start a server: a directory, lines of configuration and modules.
 pub struct Setup {
     dir: TempDir,
-    port: u16,
+    port: Port,
     config: Vec<String>,
     /// Each module's path and arguments.
     modules: Vec<String>,
     wrapper: Vec<OsString>,
+    needs_login: bool,
+    expects_panics: bool,
 }
 
 impl Setup {
     pub fn without_modules() -> Self {
-        Self { dir: TempDir::new().unwrap(), port: free_port(), config: vec![], modules: vec![], wrapper: vec![] }
+        Self {
+            dir: TempDir::new().unwrap(),
+            port: Port::reserve(),
+            config: vec![profile::config()],
+            modules: vec![],
+            wrapper: vec![],
+            needs_login: profile::is_production(),
+            expects_panics: false,
+        }
     }
 
     pub fn new() -> Self {
@@ -79,6 +80,29 @@ impl Setup {
         self
     }
 
+    pub fn without_default_user(mut self) -> Self {
+        if std::mem::replace(&mut self.needs_login, true) {
+            self
+        } else {
+            self.config(&profile::without_default_user())
+        }
+    }
+
+    /// For a server that is to start from its RDB, which an AOF would win over.
+    pub fn without_aof(self) -> Self {
+        self.config("appendonly no")
+    }
+
+    /// For a test that sets its own memory limit, from the server's defaults.
+    pub fn without_maxmemory(self) -> Self {
+        self.config("maxmemory 0\nmaxmemory-policy noeviction")
+    }
+
+    pub fn expecting_panics(mut self) -> Self {
+        self.expects_panics = true;
+        self
+    }
+
     /// Copies a file of tests/fixtures into the server's directory.
     pub fn fixture(self, name: &str, as_name: &str) -> Self {
         let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
@@ -96,6 +120,10 @@ impl Setup {
         self.dir.path().join(name)
     }
 
+    pub fn url(&self) -> String {
+        profile::url(self.port.number, self.needs_login)
+    }
+
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.path("log")).unwrap_or_default()).into()
     }
@@ -107,8 +135,10 @@ impl Setup {
 
     /// Fails with the log if the server exits.
     pub fn try_start(self) -> Result<Server, String> {
-        let mut lines =
-            vec![format!("bind 127.0.0.1\nport {}\nlogfile log\nsave \"\"\nrepl-diskless-sync-delay 0", self.port)];
+        let mut lines = vec![format!(
+            "bind 127.0.0.1\nport {}\nlogfile log\nsave \"\"\nrepl-diskless-sync-delay 0",
+            self.port.number
+        )];
         if version() >= (7, 0) {
             // With "local", each time a module reads its context's flags the server makes a system call.
             lines.push("enable-debug-command yes".into());
@@ -128,9 +158,29 @@ impl Setup {
         let mut exited = false;
         wait_until("the server is up", || {
             exited = process.0.try_wait().unwrap().is_some();
-            exited || Client::try_connect(self.port, 2).is_some_and(|mut client| client.run("PING") == "PONG")
+            exited || Client::try_connect(&self.url(), 2).is_some_and(|mut client| client.run("PING") == "PONG")
         });
         if exited { Err(self.log()) } else { Ok(Server { process, setup: self }) }
+    }
+}
+
+/// A panic is caught and a replica's error is only logged, so a live server alone proves too little.
+impl Drop for Setup {
+    fn drop(&mut self) {
+        let log = self.log();
+        if std::thread::panicking() {
+            return eprintln!(
+                "the server's log ends: {:#?}",
+                log.lines().rev().filter(|line| line.contains(" # ")).take(3).collect::<Vec<_>>()
+            );
+        }
+        let is_fault = |line: &&str| {
+            line.contains("CRITICAL")
+                || line.contains("BUG REPORT")
+                || line.contains("panicked") && !self.expects_panics
+        };
+        let faults: Vec<_> = log.lines().filter(is_fault).take(10).collect();
+        assert!(faults.is_empty(), "{faults:#?}");
     }
 }
 
@@ -160,7 +210,7 @@ impl Server {
     }
 
     pub fn port(&self) -> u16 {
-        self.setup.port
+        self.setup.port.number
     }
 
     pub fn pid(&self) -> u32 {
@@ -168,7 +218,7 @@ impl Server {
     }
 
     pub fn url(&self) -> String {
-        format!("redis://127.0.0.1:{}", self.port())
+        self.setup.url()
     }
 
     pub fn client(&self) -> Client {
@@ -176,7 +226,7 @@ impl Server {
     }
 
     pub fn client_speaking(&self, protocol: u8) -> Client {
-        Client::try_connect(self.port(), protocol)
+        Client::try_connect(&self.url(), protocol)
             .unwrap_or_else(|| panic!("the server is gone:\n{}", self.setup.log()))
     }
 
