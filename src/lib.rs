@@ -13,19 +13,23 @@
 //! `unsafe` is denied outside `host` and `memory`. What is public is so for tests and fuzzing; the
 //! product is the commands.
 
-pub mod bloom;
 pub mod bulk;
 pub mod codec;
-mod commands;
-pub mod hll;
+mod command;
+mod hash;
 mod host;
-pub mod limit;
 pub mod memory;
-mod murmur;
 mod simd;
 mod types;
 
-use commands::{settings, table};
+pub mod families {
+    pub mod bitmap;
+    pub mod bloom;
+    pub mod hll;
+    pub mod limiter;
+}
+
+use command::{settings, table};
 use host::{Arg, Command, Error, Module, Outcome};
 use std::ffi::CStr;
 use types::{ClassicType, FilterType, GcraType, SketchType, WindowType};
@@ -64,6 +68,6 @@ fn load(module: &Module, args: &[Arg]) -> Outcome {
             "another module, such as redis-cell, already provides one of CL.*, PF.* and BM.*: remove its loadmodule line",
         ));
     }
-    module.register_info(commands::report);
+    module.register_info(command::report);
     Ok(())
 }

@@ -1,13 +1,13 @@
 //! Feeds bytes to one of the decoders, and uses whatever comes out. The fuzzer shares this file.
 
-use sluice::bloom::{Change, Filter, Stored, redisbloom};
 use sluice::bulk::{Bulk, Framing};
 use sluice::codec::{DecodeError, Sink, Source};
-use sluice::hll::builtin::{self, Builtin};
-use sluice::hll::{Operand, Precision, Sketch, Union};
-use sluice::limit::Record;
-use sluice::limit::gcra::{Allowance, Found, Gcra, Quota, Rate};
-use sluice::limit::window::{Step, Window};
+use sluice::families::bloom::core::{Change, Filter, Stored, redisbloom};
+use sluice::families::hll::core::builtin::{self, Builtin};
+use sluice::families::hll::core::{Operand, Precision, Sketch, Union};
+use sluice::families::limiter::core::Record;
+use sluice::families::limiter::core::gcra::{Allowance, Found, Gcra, Quota, Rate};
+use sluice::families::limiter::core::window::{Step, Window};
 use sluice::memory::{Demand, MemoryRule, OutOfMemory};
 
 pub const NOW_MS: u64 = 1_800_000_000_000;

@@ -3,12 +3,12 @@
 use crate::decode::{Decoder, NOW_MS, Tape};
 use crate::{UNLIMITED, filter, in_batches, seeded};
 use proptest::prelude::*;
-use sluice::bloom::{Change, Kind, Stored, redisbloom};
 use sluice::codec::Sink;
-use sluice::hll::{Operand, Precision, Sketch, Union, builtin};
-use sluice::limit::Record;
-use sluice::limit::gcra::{Allowance, Found, Quota, Rate};
-use sluice::limit::window::{Step, Window};
+use sluice::families::bloom::core::{Change, Kind, Stored, redisbloom};
+use sluice::families::hll::core::{Operand, Precision, Sketch, Union, builtin};
+use sluice::families::limiter::core::Record;
+use sluice::families::limiter::core::gcra::{Allowance, Found, Quota, Rate};
+use sluice::families::limiter::core::window::{Step, Window};
 use std::sync::LazyLock;
 
 type Sample = (Decoder, Vec<u8>);

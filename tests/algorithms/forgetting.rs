@@ -2,7 +2,7 @@
 
 use crate::{add, assert_rate, filter, hits, seeded};
 use proptest::prelude::*;
-use sluice::bloom::{Filter, Kind};
+use sluice::families::bloom::core::{Filter, Kind};
 use sluice::memory::Footprint;
 use std::collections::HashMap;
 

@@ -2,8 +2,8 @@
 
 use crate::seeded;
 use proptest::prelude::*;
-use sluice::limit::gcra::{Allowance, Found, Quota, Rate};
-use sluice::limit::{Verdict, Wait};
+use sluice::families::limiter::core::gcra::{Allowance, Found, Quota, Rate};
+use sluice::families::limiter::core::{Verdict, Wait};
 
 const START_NS: u64 = 1_800_000_000_123_456_789;
 const MS: u64 = 1_000_000;

@@ -8,7 +8,7 @@ mod gcra;
 mod sliding_window;
 
 use proptest::test_runner::{Config, RngSeed};
-use sluice::bloom::{Filter, Kind, Spec};
+use sluice::families::bloom::core::{Filter, Kind, Spec};
 use sluice::memory::MemoryRule;
 use std::ops::Range;
 

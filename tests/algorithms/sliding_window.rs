@@ -2,13 +2,13 @@
 
 use crate::{UNLIMITED, seeded};
 use proptest::prelude::*;
-use sluice::limit::Wait;
-use sluice::limit::window::{Step, Window};
+use sluice::families::limiter::core::Wait;
+use sluice::families::limiter::core::window::{Step, Window};
 use sluice::memory::Footprint;
 
 const START_MS: u64 = 1_800_000_000_000;
 
-fn call(window: &mut Window, limit: u64, mut step: Step) -> sluice::limit::Verdict {
+fn call(window: &mut Window, limit: u64, mut step: Step) -> sluice::families::limiter::core::Verdict {
     if window.expiry_ms().is_some_and(|expiry| step.now_ms > expiry) {
         *window = Window::default();
     }

@@ -1,0 +1,104 @@
+//! `BM.*`: a Bloom filter in one of the server's own bitmaps.
+
+use crate::command::args::Args;
+use crate::command::number;
+use crate::families::bitmap::core::{Geometry, MAX_BYTES};
+use crate::host::{Arg, Call, Error, Key, Outcome};
+use crate::memory::{self, Demand};
+use bitvec::prelude::*;
+use smallvec::SmallVec;
+
+/// Each bit can cost a `SETBIT`, so this keeps one call under a second.
+const MAX_BITS_PER_CALL: u64 = 1_000_000;
+
+struct Request<'a> {
+    name: &'a Arg,
+    geometry: Geometry,
+    items: &'a [Arg],
+}
+
+impl<'a> Request<'a> {
+    fn parse(argv: &'a [Arg]) -> Outcome<Self> {
+        let mut args = Args::new(argv);
+        let name = args.next()?;
+        let geometry = Geometry::new(number::error_rate(args.word()?)?, number::capacity(args.word()?)?);
+        let items = args.one_or_more()?;
+        if geometry.bytes > MAX_BYTES {
+            return Err(Error::new(format_args!(
+                "this filter needs {} bytes and a bitmap holds at most {MAX_BYTES}; use BF.RESERVE, or several keys",
+                geometry.bytes
+            )));
+        }
+        let most = MAX_BITS_PER_CALL / geometry.hashes();
+        if items.len() as u64 > most {
+            return Err(Error::new(format_args!(
+                "at this error rate one call takes at most {most} items; split the input"
+            )));
+        }
+        Ok(Self { name, geometry, items })
+    }
+
+    fn bitmap<'k>(&self, key: &'k Key) -> Outcome<Option<&'k [u8]>> {
+        match key.string_len() {
+            Some(len) if len as u64 == self.geometry.bytes => Ok(key.string()),
+            Some(len) => Err(Error::new(format_args!(
+                "the string has {len} bytes and this error rate and capacity need {}; pass the ones that created it",
+                self.geometry.bytes
+            ))),
+            None if key.is_missing() => Ok(None),
+            None => Err(Error::wrong_type()),
+        }
+    }
+
+    /// Calls `visit` for each item with the offsets of its bits that are clear in `bitmap`.
+    fn each_missing(&self, bitmap: Option<&[u8]>, mut visit: impl FnMut(&mut dyn Iterator<Item = u64>)) {
+        let hashes = self.geometry.hashes() as usize;
+        let is_clear = |&offset: &u64| bitmap.is_none_or(|bytes| !bytes.view_bits::<Msb0>()[offset as usize]);
+        let mut offsets = SmallVec::<[u64; 128]>::new();
+        for items in self.items.chunks(16) {
+            offsets.clear();
+            offsets.extend(items.iter().flat_map(|item| self.geometry.positions(item.bytes())));
+            if let Some(bytes) = bitmap {
+                offsets.iter().for_each(|offset| memory::prefetch(&bytes[(offset / 8) as usize]));
+            }
+            offsets.chunks(hashes).for_each(|offsets| visit(&mut offsets.iter().copied().filter(is_clear)));
+        }
+    }
+}
+
+pub fn exists(Call { context, mut keys, argv }: Call) -> Outcome {
+    let request = Request::parse(argv)?;
+    let key = keys.read(request.name);
+    let bitmap = request.bitmap(&key)?;
+    context.reply_array(request.items.len());
+    request.each_missing(bitmap, |clear| context.reply_bool(clear.next().is_none()));
+    Ok(())
+}
+
+pub fn add(Call { context, mut keys, argv }: Call) -> Outcome {
+    let request = Request::parse(argv)?;
+    let Request { name, geometry, items } = request;
+    // Each offset to set, with its item.
+    let mut missing = Vec::new();
+    let is_new_key = {
+        let key = keys.write(name);
+        let bitmap = request.bitmap(&key)?;
+        let mut item = 0;
+        request.each_missing(bitmap, |clear| {
+            missing.extend(clear.map(|offset| (item, offset)));
+            item += 1;
+        });
+        bitmap.is_none()
+    };
+    if is_new_key {
+        context.check_memory(Demand::new_value(geometry.bytes))?;
+        keys.set_bit(name, geometry.bytes * 8 - 1, false)?;
+    }
+    let mut is_new = SmallVec::<[bool; 128]>::from_elem(false, items.len());
+    for (item, offset) in missing {
+        is_new[item] |= !keys.set_bit(name, offset, true)?;
+    }
+    context.reply_array(items.len());
+    is_new.iter().for_each(|&is_new| context.reply_bool(is_new));
+    Ok(())
+}

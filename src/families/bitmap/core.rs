@@ -1,0 +1,78 @@
+//! A Bloom filter in an ordinary bitmap. Its sizing and bit positions are frozen: clients compute
+//! them too (docs/formats.md).
+
+use crate::hash::{halves, reduce};
+
+/// The server's limit on a bitmap.
+pub const MAX_BYTES: u64 = 512 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Geometry {
+    /// Modulo 64 this is the hash count, so that strings of one length are always compatible.
+    pub bytes: u64,
+}
+
+impl Geometry {
+    /// Uses the `libm` crate, whose results, unlike the C library's, are the same on every platform.
+    pub fn new(error: f64, capacity: u64) -> Self {
+        let (_, exponent) = libm::frexp(error);
+        let hashes = (1 - exponent) as u64;
+        // The margin covers the scatter of single small filters around the expected rate.
+        let items = capacity as f64 + (capacity as f64).sqrt() + 1.0;
+        let fill = libm::pow(error, 1.0 / hashes as f64);
+        let bits = -(hashes as f64) * items / libm::log(1.0 - fill);
+        let least = ((bits / 8.0).ceil() as u64).min(1 << 62);
+        Self { bytes: least + hashes.wrapping_sub(least) % 64 }
+    }
+
+    pub fn hashes(self) -> u64 {
+        self.bytes % 64
+    }
+
+    /// The item's offsets, as `SETBIT` takes them.
+    #[inline]
+    pub fn positions(self, item: &[u8]) -> impl Iterator<Item = u64> + use<> {
+        let (low, high) = halves(item);
+        (0..self.hashes()).map(move |i| reduce(mix(low.wrapping_add(i.wrapping_mul(high | 1))), self.bytes * 8))
+    }
+}
+
+/// The finaliser of SplitMix64.
+#[inline]
+fn mix(word: u64) -> u64 {
+    let word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    word ^ word >> 31
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::HashSet;
+
+    #[test]
+    fn the_hash_count_is_the_least_that_halving_needs() {
+        let hashes = [0.25, 0.2, 0.125, 0.01, 1e-4, 1e-15].map(|error| Geometry::new(error, 1000).hashes());
+        assert_eq!(hashes, [2, 3, 3, 7, 14, 50]);
+        assert_ne!(Geometry::new(0.01, 1_000_000), Geometry::new(0.0001, 500_000));
+    }
+
+    #[test]
+    fn keeps_its_rate_at_every_size() {
+        for error in [0.25, 0.1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-9] {
+            for capacity in [1, 3, 10, 40, 100, 1000, 100_000] {
+                let geometry = Geometry::new(error, capacity);
+                let set: HashSet<u64> =
+                    (0..capacity).flat_map(|i| geometry.positions(format!("item-{i}").as_bytes())).collect();
+                let rate = (set.len() as f64 / (geometry.bytes * 8) as f64).powi(geometry.hashes() as i32);
+                assert!(rate <= error, "{error} {capacity}: {rate}");
+
+                let trials = 100_000u32;
+                let passes = |i: &u32| geometry.positions(&i.to_le_bytes()).all(|position| set.contains(&position));
+                let expected = rate * f64::from(trials);
+                let hits = (0..trials).filter(passes).count() as f64;
+                assert!(hits <= expected + 4.0 * expected.sqrt() + 2.0, "{error} {capacity}: {hits}");
+            }
+        }
+    }
+}

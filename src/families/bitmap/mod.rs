@@ -1,0 +1,2 @@
+pub(crate) mod commands;
+pub mod core;

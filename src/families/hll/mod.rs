@@ -1,0 +1,3 @@
+pub(crate) mod commands;
+pub mod core;
+pub(crate) mod types;

@@ -1,0 +1,52 @@
+//! The hashes that stored formats are defined on. None may ever change.
+
+use xxhash_rust::xxh3::xxh3_128;
+
+/// The two halves of XXH3-128 with seed 0, low first.
+#[inline(always)]
+pub fn halves(item: &[u8]) -> (u64, u64) {
+    let hash = xxh3_128(item);
+    (hash as u64, (hash >> 64) as u64)
+}
+
+/// Maps a uniform word onto `0..range`.
+#[inline]
+pub fn reduce(word: u64, range: u64) -> u64 {
+    ((u128::from(word) * u128::from(range)) >> 64) as u64
+}
+
+const MULTIPLIER: u64 = 0xc6a4_a793_5bd1_e995;
+const SHIFT: u32 = 47;
+
+/// MurmurHash64A, the hash of the built-in HyperLogLog and of RedisBloom's filters.
+#[inline(always)]
+pub fn hash64a(data: &[u8], seed: u64) -> u64 {
+    let mut hash = seed ^ (data.len() as u64).wrapping_mul(MULTIPLIER);
+    let (words, tail) = data.as_chunks();
+    for word in words {
+        let word = u64::from_le_bytes(*word).wrapping_mul(MULTIPLIER);
+        hash = (hash ^ (word ^ word >> SHIFT).wrapping_mul(MULTIPLIER)).wrapping_mul(MULTIPLIER);
+    }
+    if !tail.is_empty() {
+        let rest = match data.last_chunk() {
+            // One overlapping load in place of a loop whose length the processor cannot predict.
+            Some(last) => u64::from_le_bytes(*last) >> (64 - 8 * tail.len()),
+            None => tail.iter().rfold(0, |rest, &byte| rest << 8 | u64::from(byte)),
+        };
+        hash = (hash ^ rest).wrapping_mul(MULTIPLIER);
+    }
+    hash = (hash ^ hash >> SHIFT).wrapping_mul(MULTIPLIER);
+    hash ^ hash >> SHIFT
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matches_known_values() {
+        assert_eq!(hash64a(b"hello", 0xadc8_3b19), 0x0f65_6f01_eecf_e400);
+        assert_eq!(hash64a(b"", 0xadc8_3b19), 0xd8df_ea65_85bc_9732);
+        assert_eq!(hash64a(b"hello", MULTIPLIER), 0x5ba5_b8a5_9803_e699);
+    }
+}
