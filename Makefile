@@ -28,11 +28,13 @@ test: compiler
 	$(WITH_SERVER) cargo test --locked --lib --tests $(if $(and $(REDISBLOOM_SO),$(REDIS_CELL_SO)), \
 		&& cargo test --locked --test server -- --ignored peers::)
 
-# One release binary on every supported server.
+# One release binary on every supported server, with default settings and with those of production.
 test-servers: build
 	set -e; for package in $(SERVERS); do \
 		REDIS_SERVER=$$($(NEED) conda $$package); export REDIS_SERVER; "$$REDIS_SERVER" --version; \
-		SLUICE_SO='$(LIBRARY)' cargo test --locked --test server -- --quiet; \
+		for profile in default production; do \
+			SLUICE_PROFILE=$$profile SLUICE_SO='$(LIBRARY)' cargo test --locked --test server -- --quiet; \
+		done; \
 	done
 
 test-clients: examples
@@ -68,7 +70,7 @@ lint: compiler
 	cd tests/clients && npx --no-install eslint .
 
 demo: examples
-	@$(WITH_SERVER) set -e; for example in visitors cache_guard feed blacklist api_limits bitmaps; do \
+	@$(WITH_SERVER) set -e; for example in visitors cache_guard feed blacklist gateway bitmaps; do \
 		printf '\n== %s\n' $$example; $(EXAMPLES)/throwaway $(EXAMPLES)/$$example; \
 	done; printf '\n== sharded\n'; $(EXAMPLES)/throwaway --cluster $(EXAMPLES)/sharded
 

@@ -1,13 +1,13 @@
-//! The commands. Each one parses, opens its keys, decides, changes, commits and replies, in that
-//! order, and everything that can fail comes before the change.
-//!
-//! To add one, write its function and give it a row in [`table`].
+//! What the commands of every family share: reading arguments, and common parameters.
 
-pub mod args;
-mod errors;
+mod args;
+mod creation;
 pub mod number;
-mod report;
-pub mod settings;
-pub mod table;
+mod options;
+pub mod params;
+mod sync_value;
 
-pub use report::report;
+pub use args::{Args, KeyList, numbered};
+pub use creation::{create, time_to_live};
+pub use options::{Options, choose, unknown};
+pub use sync_value::SYNC_VALUE;

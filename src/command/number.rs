@@ -1,25 +1,34 @@
 //! The numbers that commands and settings take, each with its range.
 
-use crate::families::bloom::core::{MAX_CAPACITY, MAX_ERROR, MAX_EXPANSION, MIN_ERROR};
-use crate::families::limiter::core::MAX_PERIOD_SECONDS;
-use crate::host::{Error, Outcome, quoted};
+use crate::host::{Error, Outcome, Param, quoted};
+use crate::limits::{MAX_COUNT, MAX_ERROR, MAX_EXPANSION, MIN_ERROR};
+use crate::time::{MAX_SECONDS, Nanos};
 use atoi::{FromRadix10, FromRadix10Checked};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-const NS_PER_SECOND: u64 = 1_000_000_000;
+#[cold]
+pub fn invalid(param: &Param, allowed: impl Display, word: &[u8]) -> Error {
+    refusal(param.label(), allowed, word)
+}
 
 #[cold]
-pub fn invalid(what: &str, allowed: impl Display, word: &[u8]) -> Error {
+fn refusal(what: &str, allowed: impl Display, word: &[u8]) -> Error {
     Error::new(format_args!("{what} must be {allowed}, not {}", quoted(word)))
 }
 
-pub fn float(word: &[u8]) -> Option<f64> {
-    str::from_utf8(word).ok()?.parse().ok()
+#[cold]
+fn out_of_range<T: Display>(what: &str, range: RangeInclusive<T>, word: &[u8]) -> Error {
+    refusal(what, format_args!("a whole number from {} to {}", range.start(), range.end()), word)
 }
 
-/// On bytes, since checking for UTF-8 first would cost more than the parsing.
-#[inline(always)]
+/// Works on bytes, since checking for UTF-8 first would cost more than the parsing.
+#[inline]
+pub fn float(word: &[u8]) -> Option<f64> {
+    fast_float2::parse(word).ok()
+}
+
+#[inline]
 fn digits(word: &[u8]) -> Option<u64> {
     let (value, used) = if word.len() <= u64::MAX.ilog10() as usize {
         // Too few digits to overflow.
@@ -31,44 +40,54 @@ fn digits(word: &[u8]) -> Option<u64> {
     value.filter(|_| used == word.len() && used > 0)
 }
 
-#[inline(always)]
-pub fn integer(what: &str, word: &[u8], range: RangeInclusive<u64>) -> Outcome<u64> {
-    within(what, word, digits(word), range)
+#[inline]
+pub fn integer(param: &Param, word: &[u8], range: RangeInclusive<u64>) -> Outcome<u64> {
+    digits(word).filter(|value| range.contains(value)).ok_or_else(|| out_of_range(param.label(), range, word))
 }
 
-#[inline(always)]
-fn within(what: &str, word: &[u8], value: Option<u64>, range: RangeInclusive<u64>) -> Outcome<u64> {
-    let refuse = || invalid(what, format_args!("a whole number from {} to {}", range.start(), range.end()), word);
-    value.filter(|value| range.contains(value)).ok_or_else(refuse)
+#[inline]
+pub fn signed(param: &Param, word: &[u8], range: RangeInclusive<i64>) -> Outcome<i64> {
+    let value = match word {
+        [b'-', rest @ ..] => digits(rest).and_then(|magnitude| 0i64.checked_sub_unsigned(magnitude)),
+        _ => digits(word).and_then(|value| value.try_into().ok()),
+    };
+    value.filter(|value| range.contains(value)).ok_or_else(|| out_of_range(param.label(), range, word))
+}
+
+/// Any number that fits an integer reply.
+#[inline]
+pub fn count(param: &Param, word: &[u8]) -> Outcome<u64> {
+    integer(param, word, 0..=MAX_COUNT)
 }
 
 /// May be written as a float, as in `1e6`.
-pub fn capacity(word: &[u8]) -> Outcome<u64> {
+pub fn capacity(_: &Param, word: &[u8]) -> Outcome<u64> {
     let value = digits(word).or_else(|| float(word).filter(|value| value.fract() == 0.0).map(|value| value as u64));
-    within("capacity", word, value, 1..=MAX_CAPACITY)
+    value.filter(|value| (1..=MAX_COUNT).contains(value)).ok_or_else(|| out_of_range("capacity", 1..=MAX_COUNT, word))
 }
 
-pub fn error_rate(word: &[u8]) -> Outcome<f64> {
+pub fn error_rate(_: &Param, word: &[u8]) -> Outcome<f64> {
     let rate = float(word).filter(|rate| (MIN_ERROR..1.0).contains(rate));
-    rate.map(|rate| rate.min(MAX_ERROR)).ok_or_else(|| invalid("error rate", "at least 1e-15 and below 1", word))
+    rate.map(|rate| rate.min(MAX_ERROR)).ok_or_else(|| refusal("error rate", "at least 1e-15 and below 1", word))
 }
 
-pub fn expansion(word: &[u8]) -> Outcome<u16> {
-    integer("expansion", word, 0..=MAX_EXPANSION.into()).map(|expansion| expansion as u16)
+pub fn expansion(param: &Param, word: &[u8]) -> Outcome<u16> {
+    integer(param, word, 0..=MAX_EXPANSION.into()).map(|expansion| expansion as u16)
 }
 
-/// Up to a hundred years.
-pub fn seconds(what: &str, word: &[u8]) -> Outcome<u32> {
-    integer(what, word, 1..=MAX_PERIOD_SECONDS).map(|seconds| seconds as u32)
+/// Whole seconds, up to a hundred years.
+pub fn seconds(param: &Param, word: &[u8]) -> Outcome<u32> {
+    integer(param, word, 1..=MAX_SECONDS).map(|seconds| seconds as u32)
 }
 
-/// Seconds, perhaps with a fraction, as nanoseconds.
-#[inline(always)]
-pub fn period_ns(word: &[u8]) -> Outcome<u64> {
-    let ns = match digits(word) {
-        Some(seconds) => seconds.checked_mul(NS_PER_SECOND),
-        None => float(word).map(|seconds| (seconds * NS_PER_SECOND as f64).round() as u64),
+/// Seconds, perhaps with a fraction.
+#[inline]
+pub fn duration(param: &Param, word: &[u8]) -> Outcome<Nanos> {
+    const SECOND: u64 = Nanos::from_seconds(1).0;
+    let nanos = match digits(word) {
+        Some(seconds) => seconds.checked_mul(SECOND),
+        None => float(word).map(|seconds| (seconds * SECOND as f64).round() as u64),
     };
-    ns.filter(|ns| (1..=MAX_PERIOD_SECONDS * NS_PER_SECOND).contains(ns))
-        .ok_or_else(|| invalid("period", format_args!("from 0.000000001 to {MAX_PERIOD_SECONDS} seconds"), word))
+    let refuse = || invalid(param, format_args!("from 0.000000001 to {MAX_SECONDS} seconds"), word);
+    nanos.filter(|nanos| (1..=MAX_SECONDS * SECOND).contains(nanos)).map(Nanos).ok_or_else(refuse)
 }

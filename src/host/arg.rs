@@ -1,11 +1,11 @@
-//! A command's argument, borrowed from the server.
+//! The server's strings: borrowed, as a command's arguments, or our own.
 
 use redis_module::raw::RedisModuleString;
 use std::ffi::c_int;
-use std::slice;
+use std::ops::Deref;
+use std::{ptr, slice};
 
-/// Valid for as long as it is borrowed. A clone must not outlive the call, which is why only
-/// [`Arg::gather`] makes one.
+/// Valid for as long as it is borrowed.
 #[repr(transparent)]
 pub struct Arg(pub(super) *mut RedisModuleString);
 
@@ -20,7 +20,7 @@ impl Arg {
         unsafe { slice::from_raw_parts(argv.cast(), argc as usize) }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn bytes(&self) -> &[u8] {
         let mut len = 0;
         // SAFETY: the string is alive while `self` is borrowed, and the server does not change it.
@@ -29,14 +29,29 @@ impl Arg {
             slice::from_raw_parts(start.cast(), len)
         }
     }
+}
 
-    #[inline(always)]
-    pub fn alone(&self) -> &[Self] {
-        slice::from_ref(self)
+/// A string that we made, or that the server gave up to us.
+pub(super) struct OwnedArg(pub(super) Arg);
+
+impl OwnedArg {
+    pub fn new(bytes: &[u8]) -> Self {
+        // SAFETY: a string needs no context, and the server copies the bytes.
+        Self(Arg(unsafe { api!(RedisModule_CreateString)(ptr::null_mut(), bytes.as_ptr().cast(), bytes.len()) }))
     }
+}
 
-    /// Calls `with` on the chosen arguments as one slice.
-    pub fn gather<'a, T>(args: impl Iterator<Item = &'a Self>, with: impl FnOnce(&[Self]) -> T) -> T {
-        with(&args.map(|arg| Self(arg.0)).collect::<smallvec::SmallVec<[_; 8]>>())
+impl Deref for OwnedArg {
+    type Target = Arg;
+
+    fn deref(&self) -> &Arg {
+        &self.0
+    }
+}
+
+impl Drop for OwnedArg {
+    fn drop(&mut self) {
+        // SAFETY: this is our reference to the string; the server counts its own.
+        unsafe { api!(RedisModule_FreeString)(ptr::null_mut(), self.0.0) }
     }
 }

@@ -1,209 +1,193 @@
-//! Declaring a command to the server, and the way in from it.
+//! A command's row, and declaring it to the server.
 
-use super::arg::Arg;
-use super::context::Context;
-use super::error::{Error, Outcome, c_string};
-use super::keyspace::Keyspace;
-use super::module::{Module, RawArgs, RawContext};
-use super::syntax::{self, Param};
+use super::call::Handler;
+use super::cluster;
+use super::error::c_string;
+use super::key_spec;
+use super::syntax::{self, Kind, Param};
 use redis_module::raw;
-use std::ffi::{CStr, c_int};
-use std::mem;
-use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-/// What a handler gets. It replies through `context`, or returns an error.
-pub struct Call<'a> {
-    pub context: Context<'a>,
-    pub keys: Keyspace<'a>,
-    /// The command's name, then its arguments.
-    pub argv: &'a [Arg],
-}
-
-pub struct Command {
-    pub name: &'static CStr,
-    pub handler: Handler,
-    pub access: Access,
-    pub speed: Speed,
-    pub keys: Keys,
-    pub params: &'static [Param],
-    pub summary: &'static CStr,
-    pub complexity: &'static CStr,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Access {
-    Read,
-    /// Adds to a value; refused over `maxmemory`.
-    Insert,
-    /// Reads and changes a value; runs over `maxmemory` too, and checks what it allocates.
-    Update,
-    /// May replace a value; refused over `maxmemory`.
-    Replace,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Speed {
-    Fast,
-    Slow,
-}
-
-/// Which arguments are keys.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Keys {
-    First,
-    All,
-    AfterFirst,
-    /// The first is written and the rest are read.
-    DestinationAndSources,
-    /// The first argument says how many follow it.
-    Counted,
-}
+use std::ffi::CStr;
+use std::{mem, ptr};
 
 #[derive(Clone, Copy)]
-pub struct Handler(unsafe extern "C" fn(RawContext, RawArgs, c_int) -> c_int);
-
-/// Gives a function its own C entry point, so that a call needs no look-up.
-pub const fn handler<F: Fn(Call) -> Outcome + Copy>(_function: F) -> Handler {
-    const { assert!(size_of::<F>() == 0, "a handler is a function, or a closure that captures nothing") };
-    Handler(enter::<F>)
+pub struct Command {
+    pub name: &'static CStr,
+    pub params: &'static [Param],
+    handler: Handler,
+    access: Access,
+    is_fast: bool,
+    changes_with_time: bool,
+    summary: &'static CStr,
+    complexity: &'static CStr,
 }
 
-unsafe extern "C" fn enter<F: Fn(Call) -> Outcome + Copy>(raw: RawContext, argv: RawArgs, argc: c_int) -> c_int {
-    // SAFETY: the server's context and arguments outlive the call. `F` has no bytes and is `Copy`,
-    // and `handler` was shown a value of it.
-    let (context, argv, function) = unsafe { (Context::new(raw), Arg::slice(argv, argc), mem::zeroed::<F>()) };
-    match catch_unwind(AssertUnwindSafe(|| function(Call { context, keys: Keyspace(context), argv }))) {
-        Ok(Ok(())) => {}
-        Ok(Err(error)) => context.reply_error(&error),
-        Err(_) => {
-            context.reply_error(&Error::new("internal error in sluice; please report the line in the server's log"))
-        }
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Read,
+    Insert,
+    Update,
+    Replace,
+    Internal,
+}
+
+impl Command {
+    const fn new(access: Access, name: &'static CStr, params: &'static [Param], handler: Handler) -> Self {
+        Self { name, params, handler, access, is_fast: false, changes_with_time: false, summary: c"", complexity: c"" }
     }
-    raw::REDISMODULE_OK as c_int
-}
 
-impl Context<'_> {
-    /// Answers the server if it only wants to know where the keys of a [`Keys::Counted`] call are.
-    #[inline]
-    pub fn declare_keys(self, positions: impl FnOnce() -> Range<usize>) -> bool {
-        // SAFETY: the context is live.
-        unsafe {
-            let asked = api!(RedisModule_IsKeysPositionRequest)(self.raw) != 0;
-            if asked {
-                positions().for_each(|position| api!(RedisModule_KeyAtPos)(self.raw, position as c_int));
-            }
-            asked
-        }
+    pub const fn read(name: &'static CStr, params: &'static [Param], handler: Handler) -> Self {
+        Self::new(Access::Read, name, params, handler)
     }
-}
 
-impl Module<'_> {
-    /// Adds an ACL category, or returns `None` where the server cannot.
-    pub fn add_category(&self, name: &'static CStr) -> Option<&'static CStr> {
-        // SAFETY: the module is loading. The call fails only if another module has added the name.
-        unsafe { raw::RedisModule_AddACLCategory?(self.0.raw, name.as_ptr()) };
-        Some(name)
+    /// Adds to a value. The server refuses it over `maxmemory`.
+    pub const fn insert(name: &'static CStr, params: &'static [Param], handler: Handler) -> Self {
+        Self::new(Access::Insert, name, params, handler)
+    }
+
+    /// Reads and changes a value. It runs over `maxmemory` too, so it must check all that it allocates.
+    pub const fn update(name: &'static CStr, params: &'static [Param], handler: Handler) -> Self {
+        Self::new(Access::Update, name, params, handler)
+    }
+
+    /// May replace a value. The server refuses it over `maxmemory`.
+    pub const fn replace(name: &'static CStr, params: &'static [Param], handler: Handler) -> Self {
+        Self::new(Access::Replace, name, params, handler)
+    }
+
+    /// Carries results to replicas and the AOF. It can put anything in a key, so it is for administrators.
+    pub const fn internal(name: &'static CStr, params: &'static [Param], handler: Handler) -> Self {
+        Self::new(Access::Internal, name, params, handler)
+    }
+
+    pub const fn fast(self) -> Self {
+        Self { is_fast: true, ..self }
+    }
+
+    /// Its reply can change with no write to the key, so clients must not cache it.
+    pub const fn changes_with_time(self) -> Self {
+        Self { changes_with_time: true, ..self }
+    }
+
+    pub const fn docs(self, summary: &'static CStr, complexity: &'static CStr) -> Self {
+        Self { summary, complexity, ..self }
     }
 
     /// Returns false if another module has the name.
-    pub fn register_command(&self, command: &Command, category: Option<&CStr>) -> bool {
-        let (first, last) = match command.keys {
-            Keys::First => (1, 1),
-            Keys::All | Keys::DestinationAndSources => (1, -1),
-            Keys::AfterFirst => (2, -1),
-            Keys::Counted => (0, 0),
-        };
-        let (name, flags) = (command.name.as_ptr(), c_string(command.flags()));
-        // SAFETY: the module is loading. The server copies the strings and the description.
+    ///
+    /// # Safety
+    /// `loading` is the context in which the module loads.
+    pub(super) unsafe fn register(&self, loading: *mut raw::RedisModuleCtx, category: Option<&CStr>) -> bool {
+        let runs = key_spec::key_runs(self.params);
+        let (first, last) = key_spec::fixed_range(&runs);
+        let is_asked_for_keys = key_spec::any_are_counted(&runs) && !cluster::module_checks_slots();
+        let (name, flags) = (self.name.as_ptr(), c_string(self.flags(is_asked_for_keys)));
+        // SAFETY: by the caller. The server copies the strings and the description.
         unsafe {
-            let create = api!(RedisModule_CreateCommand);
-            if create(self.0.raw, name, Some(command.handler.0), flags.as_ptr(), first, last, first.min(1)) != 0 {
+            if api!(RedisModule_CreateCommand)(loading, name, Some(self.handler.0), flags.as_ptr(), first, last, 1) != 0
+            {
                 return false;
             }
-            let Some(registered) = raw::RedisModule_GetCommand.map(|get| get(self.0.raw, name)) else {
+            let Some(registered) = raw::RedisModule_GetCommand.map(|get| get(loading, name)) else {
                 return true;
             };
-            let described = command.describe(|info| api!(RedisModule_SetCommandInfo)(registered, info));
-            assert_eq!(described, 0, "the description of {:?} is invalid", command.name);
+            let mut specs = key_spec::specs(&runs, self.key_flags());
+            let described = self.describe(&mut specs, |info| api!(RedisModule_SetCommandInfo)(registered, info));
+            assert_eq!(described, 0, "the description of {:?} is invalid", self.name);
             if let Some(set) = raw::RedisModule_SetCommandACLCategories {
-                set(registered, c_string(command.categories(category)).as_ptr());
+                set(registered, c_string(self.categories(category)).as_ptr());
             }
         }
         true
     }
-}
 
-impl Command {
-    fn flags(&self) -> String {
+    fn flags(&self, is_asked_for_keys: bool) -> String {
         let access = match self.access {
             Access::Read => "readonly",
             Access::Insert | Access::Replace => "write deny-oom",
             Access::Update => "write",
+            Access::Internal => "write deny-oom admin",
         };
-        let speed = if self.speed == Speed::Fast { " fast" } else { "" };
-        let keys = if self.keys == Keys::Counted { " getkeys-api" } else { "" };
-        [access, speed, keys].concat()
+        [access, if self.is_fast { " fast" } else { "" }, if is_asked_for_keys { " getkeys-api" } else { "" }].concat()
+    }
+
+    fn key_flags(&self) -> u32 {
+        match self.access {
+            Access::Read => raw::REDISMODULE_CMD_KEY_RO | raw::REDISMODULE_CMD_KEY_ACCESS,
+            Access::Insert => raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_INSERT,
+            Access::Update | Access::Replace | Access::Internal => {
+                raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_ACCESS | raw::REDISMODULE_CMD_KEY_UPDATE
+            }
+        }
     }
 
     fn categories(&self, family: Option<&CStr>) -> Vec<u8> {
         let access = if self.access == Access::Read { c"read" } else { c"write" };
-        let speed = if self.speed == Speed::Fast { c"fast" } else { c"slow" };
-        [access, speed].into_iter().chain(family).map(CStr::to_bytes).collect::<Vec<_>>().join(&b' ')
+        let speed = if self.is_fast { c"fast" } else { c"slow" };
+        let audience = if self.access == Access::Internal { Some(c"admin dangerous") } else { family };
+        [access, speed].into_iter().chain(audience).map(CStr::to_bytes).collect::<Vec<_>>().join(&b' ')
     }
 
-    fn describe<T>(&self, with: impl FnOnce(&raw::RedisModuleCommandInfo) -> T) -> T {
+    fn describe<T>(
+        &self,
+        key_specs: &mut [raw::RedisModuleCommandKeySpec],
+        with: impl FnOnce(&raw::RedisModuleCommandInfo) -> T,
+    ) -> T {
         let version = raw::RedisModuleCommandInfoVersion {
             version: 1,
             sizeof_historyentry: size_of::<raw::RedisModuleCommandHistoryEntry>(),
             sizeof_keyspec: size_of::<raw::RedisModuleCommandKeySpec>(),
             sizeof_arg: size_of::<raw::RedisModuleCommandArg>(),
         };
-        let mut key_specs = match self.keys {
-            Keys::First => vec![key_spec(self.access, 1, Some(0))],
-            Keys::All => vec![key_spec(self.access, 1, Some(-1))],
-            Keys::AfterFirst => vec![key_spec(self.access, 2, Some(-1))],
-            Keys::DestinationAndSources => vec![key_spec(self.access, 1, Some(0)), key_spec(Access::Read, 2, Some(-1))],
-            Keys::Counted => vec![key_spec(self.access, 1, None)],
-        };
-        // SAFETY: the struct is integers and pointers; all zeros end the list.
-        key_specs.push(unsafe { mem::zeroed() });
         let mut arena = Vec::new();
         with(&raw::RedisModuleCommandInfo {
             version: &version,
             summary: self.summary.as_ptr(),
             complexity: self.complexity.as_ptr(),
-            since: std::ptr::null(),
-            history: std::ptr::null_mut(),
-            tips: std::ptr::null(),
+            since: ptr::null(),
+            history: ptr::null_mut(),
+            tips: if self.changes_with_time { c"dont_cache".as_ptr() } else { ptr::null() },
             arity: syntax::arity(self.params),
             key_specs: key_specs.as_mut_ptr(),
-            args: syntax::describe(self.params, &mut arena),
+            args: describe_params(self.params, &mut arena),
         })
     }
 }
 
-/// Keys from `start`, up to `last` beyond it (-1 for all), or else counted by the word at `start`.
-fn key_spec(access: Access, start: c_int, last: Option<c_int>) -> raw::RedisModuleCommandKeySpec {
-    // SAFETY: the struct is integers and pointers.
-    let mut spec: raw::RedisModuleCommandKeySpec = unsafe { mem::zeroed() };
-    spec.flags = u64::from(match access {
-        Access::Read => raw::REDISMODULE_CMD_KEY_RO | raw::REDISMODULE_CMD_KEY_ACCESS,
-        Access::Insert => raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_INSERT,
-        Access::Update | Access::Replace => {
-            raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_ACCESS | raw::REDISMODULE_CMD_KEY_UPDATE
-        }
-    });
-    spec.begin_search_type = raw::RedisModuleKeySpecBeginSearchType_REDISMODULE_KSPEC_BS_INDEX;
-    spec.bs.index.pos = start;
-    if let Some(last) = last {
-        spec.find_keys_type = raw::RedisModuleKeySpecFindKeysType_REDISMODULE_KSPEC_FK_RANGE;
-        spec.fk.range.lastkey = last;
-        spec.fk.range.keystep = 1;
-    } else {
-        spec.find_keys_type = raw::RedisModuleKeySpecFindKeysType_REDISMODULE_KSPEC_FK_KEYNUM;
-        spec.fk.keynum.firstkey = 1;
-        spec.fk.keynum.keystep = 1;
+/// The zero-terminated array that the server copies. It lives as long as `arena`.
+fn describe_params(
+    params: &[Param],
+    arena: &mut Vec<Vec<raw::RedisModuleCommandArg>>,
+) -> *mut raw::RedisModuleCommandArg {
+    if params.is_empty() {
+        return ptr::null_mut();
     }
-    spec
+    // SAFETY: the struct is integers and pointers.
+    let zero: raw::RedisModuleCommandArg = unsafe { mem::zeroed() };
+    let mut key_specs = 0..;
+    let described = params.iter().map(|param| raw::RedisModuleCommandArg {
+        name: param.name.as_ptr(),
+        type_: match param.kind {
+            Kind::Key | Kind::SourceKey => raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_KEY,
+            Kind::String => raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_STRING,
+            Kind::Integer | Kind::KeyCount => raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_INTEGER,
+            Kind::Double => raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_DOUBLE,
+            Kind::Word => raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_PURE_TOKEN,
+            Kind::OneOf => raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_ONEOF,
+            Kind::Block => raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_BLOCK,
+        },
+        key_spec_index: if matches!(param.kind, Kind::Key | Kind::SourceKey) {
+            key_specs.next().unwrap_or(0)
+        } else {
+            -1
+        },
+        token: param.keyword.map_or(ptr::null(), CStr::as_ptr),
+        flags: ((u32::from(param.is_optional) * raw::REDISMODULE_CMD_ARG_OPTIONAL)
+            | (u32::from(param.is_many) * raw::REDISMODULE_CMD_ARG_MULTIPLE)) as i32,
+        subargs: describe_params(param.parts, arena),
+        ..zero
+    });
+    let mut array: Vec<_> = described.chain([zero]).collect();
+    let start = array.as_mut_ptr();
+    arena.push(array);
+    start
 }

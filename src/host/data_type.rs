@@ -1,198 +1,141 @@
-//! Module types: a safe trait, and the C callbacks that the server reaches it through.
-//!
-//! A panic while loading or copying is caught and fails that value. A panic while saving is not:
-//! going on would pass a damaged file as good.
+//! A module type, as a safe trait, and the life of its values in the server's keeping.
 
-use super::arg::Arg;
-use super::context::warn;
-use super::error::c_string;
-use super::io::{Aof, Digest, Rdb};
-use super::memory_rule::check_in_callback;
-use super::module::Module;
+use super::ageing::{self, Ageing};
+use super::io::Aof;
 use crate::codec::{DecodeError, Sink, Source};
-use crate::memory::{Footprint, MemoryRule, OutOfMemory, Relocator, size_class};
-use redis_module::raw::{self, RedisModuleIO, RedisModuleString};
-use std::ffi::{CStr, c_int, c_void};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use crate::memory::{Footprint, MemoryRule, OutOfMemory, size_class};
+use crate::time::Millis;
+use redis_module::raw;
+use std::ffi::{CStr, c_void};
+use std::marker::PhantomData;
+use std::ptr;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
-use std::{mem, ptr};
 
-pub trait DataType {
+pub trait DataType: Sized + 'static {
     /// `Send`, because the server frees large values on another thread.
     type Value: Footprint + Send + 'static;
     /// Exactly nine characters.
     const NAME: &'static CStr;
+    /// What `INFO` calls its values.
+    const LABEL: &'static str;
     /// The version that `save` writes, and the oldest that `load` reads.
     const VERSION: i32;
-    const OLDEST_VERSION: i32 = Self::VERSION;
+    const OLDEST_VERSION: i32 = 1;
+    /// Whether RedisBloom has this type too, so that its values must travel in a form that it knows.
+    const IS_REDISBLOOMS: bool = false;
+    /// Writes a value to a rewritten AOF in pieces. Without it, the value goes there whole.
+    const REWRITE: Option<fn(&Self::Value, &mut Aof)> = None;
+    /// Whether `forgets_at` can give a time.
+    const AGES: bool = false;
 
-    /// A static that belongs to this type alone.
-    fn slot() -> &'static TypeSlot;
+    /// Written by [`type_slot!`].
+    fn slot() -> &'static TypeSlot<Self>;
     /// Also makes the value's digest.
     fn save(value: &Self::Value, sink: &mut dyn Sink);
     fn load(source: &mut dyn Source, version: i32, rule: MemoryRule) -> Result<Self::Value, DecodeError>;
-    fn rewrite(value: &Self::Value, aof: &mut Aof);
     fn copy(value: &Self::Value, rule: MemoryRule) -> Result<Self::Value, OutOfMemory>;
+
+    /// When a part of the value ages out. `forget` is then called, whether or not the key is used.
+    fn forgets_at(_value: &Self::Value) -> Option<Millis> {
+        None
+    }
+
+    /// Frees what has aged out. Every copy does this by itself, so it must change no answer.
+    fn forget(_value: &mut Self::Value, _now: Millis) {}
 }
 
-/// A type's handle in the server, and how many values of it there are.
-pub struct TypeSlot {
-    raw: AtomicPtr<raw::RedisModuleType>,
-    values: AtomicUsize,
-    bytes: AtomicUsize,
-}
-
-impl TypeSlot {
-    pub const fn new() -> Self {
-        Self { raw: AtomicPtr::new(ptr::null_mut()), values: AtomicUsize::new(0), bytes: AtomicUsize::new(0) }
-    }
-
-    pub fn values(&self) -> usize {
-        self.values.load(Relaxed)
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes.load(Relaxed)
-    }
-
-    #[inline(always)]
-    pub(super) fn raw(&self) -> *mut raw::RedisModuleType {
-        self.raw.load(Relaxed)
-    }
-
-    #[inline(always)]
-    pub(super) fn resize(&self, before: usize, after: usize) {
-        if before != after {
-            self.bytes.fetch_add(after.wrapping_sub(before), Relaxed);
+/// Implements `DataType::slot` for the named type.
+macro_rules! type_slot {
+    ($type:ty) => {
+        #[inline]
+        fn slot() -> &'static $crate::host::TypeSlot<Self> {
+            static SLOT: $crate::host::TypeSlot<$type> = $crate::host::TypeSlot::new();
+            &SLOT
         }
-    }
+    };
+}
+pub(crate) use type_slot;
 
-    /// Counts a value and boxes it for the server.
-    pub(super) fn enlist<V: Footprint>(&self, value: V) -> *mut c_void {
-        self.values.fetch_add(1, Relaxed);
-        self.resize(0, boxed_bytes(&value));
-        Box::into_raw(Box::new(value)).cast()
+/// A type's handle in the server. Only the registration of `T` fills a slot for `T`, so a value
+/// with this handle is a `T::Value`, whatever `DataType::slot` does.
+pub struct TypeSlot<T> {
+    pub(super) state: TypeState,
+    owner: PhantomData<fn() -> T>,
+}
+
+pub(super) struct TypeState {
+    pub handle: AtomicPtr<raw::RedisModuleType>,
+    pub values: AtomicUsize,
+    pub bytes: AtomicUsize,
+}
+
+impl<T> TypeSlot<T> {
+    pub const fn new() -> Self {
+        let (values, bytes) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        Self { state: TypeState { handle: AtomicPtr::new(ptr::null_mut()), values, bytes }, owner: PhantomData }
     }
 }
 
-fn boxed_bytes<V: Footprint>(value: &V) -> usize {
+#[inline]
+pub(super) fn handle<T: DataType>() -> *mut raw::RedisModuleType {
+    T::slot().state.handle.load(Relaxed)
+}
+
+pub(super) fn boxed_bytes<V: Footprint>(value: &V) -> usize {
     size_class(size_of::<V>()) + value.heap_bytes()
 }
 
-impl Module<'_> {
-    /// Returns false if another module has the name.
-    pub fn register_type<T: DataType>(&self) -> bool {
-        let mut methods = raw::RedisModuleTypeMethods {
-            version: raw::REDISMODULE_TYPE_METHOD_VERSION.into(),
-            rdb_load: Some(load::<T>),
-            rdb_save: Some(save::<T>),
-            aof_rewrite: Some(rewrite::<T>),
-            mem_usage: Some(memory_usage::<T>),
-            digest: Some(digest::<T>),
-            free: Some(free::<T>),
-            free_effort: Some(free_effort::<T>),
-            copy: Some(copy::<T>),
-            defrag: Some(defrag::<T>),
-            // SAFETY: the other fields are an integer and optional callbacks.
-            ..unsafe { mem::zeroed() }
-        };
-        // SAFETY: the module is loading, and the server copies the table.
-        let raw = unsafe { api!(RedisModule_CreateDataType)(self.0.raw, T::NAME.as_ptr(), T::VERSION, &mut methods) };
-        T::slot().raw.store(raw, Relaxed);
-        !raw.is_null()
+#[inline]
+pub(super) fn count_bytes<T: DataType>(before: usize, after: usize) {
+    if before != after {
+        T::slot().state.bytes.fetch_add(after.wrapping_sub(before), Relaxed);
     }
+}
+
+/// Counts a value and boxes it for the server, which ends its life by [`take_back`].
+pub(super) fn hand_over<T: DataType>(value: T::Value) -> *mut c_void {
+    T::slot().state.values.fetch_add(1, Relaxed);
+    count_bytes::<T>(0, boxed_bytes(&value));
+    let (due, address) = (T::forgets_at(&value), Box::into_raw(Box::new(value)));
+    // SAFETY: the value was just boxed.
+    unsafe { reschedule::<T>(address, None, due) };
+    address.cast()
 }
 
 /// # Safety
-/// `value` came from [`TypeSlot::enlist`] for `T`, and outlives `'a` unchanged. That holds for the
-/// value that the server passes to a callback of `T`.
-unsafe fn borrow<'a, T: DataType>(value: *const c_void) -> &'a T::Value {
-    // SAFETY: by the caller.
-    unsafe { &*value.cast() }
+/// `value` came from [`hand_over`] for `T`, and the server gives it up. This may be any thread.
+pub(super) unsafe fn take_back<T: DataType>(value: *mut c_void) {
+    let address = value.cast::<T::Value>();
+    if T::AGES {
+        // SAFETY: by the caller. The main thread may be ageing the value until the schedule is locked.
+        ageing::cancel(value, || T::forgets_at(unsafe { &*address }));
+    }
+    // SAFETY: by the caller, and the schedule no longer has the value.
+    let value = unsafe { Box::from_raw(address) };
+    T::slot().state.values.fetch_sub(1, Relaxed);
+    count_bytes::<T>(boxed_bytes(&*value), 0);
 }
 
-unsafe extern "C" fn load<T: DataType>(stream: *mut RedisModuleIO, version: c_int) -> *mut c_void {
-    let loaded = catch_unwind(|| {
-        if !(T::OLDEST_VERSION..=T::VERSION).contains(&version) {
-            return Err(DecodeError::UnknownVersion(version.into()));
+/// Moves a value's place in the schedule of ageing.
+///
+/// # Safety
+/// Unless `after` is `None`, `value` came from [`hand_over`] for `T`, and forgets at `after`.
+#[inline]
+pub(super) unsafe fn reschedule<T: DataType>(value: *mut T::Value, before: Option<Millis>, after: Option<Millis>) {
+    if T::AGES && before != after {
+        ageing::cancel(value.cast(), || before);
+        if let Some(due) = after {
+            // SAFETY: by the caller, and `take_back` cancels it.
+            unsafe { ageing::schedule(value.cast(), due, Ageing(forget::<T>)) };
         }
-        T::load(&mut Rdb(stream), version, &check_in_callback)
-    });
-    match loaded.unwrap_or(Err(DecodeError::Malformed)) {
-        Ok(value) => T::slot().enlist(value),
-        Err(cause) => {
-            let message = c_string(format!("cannot load a {} value: {cause}", T::NAME.to_string_lossy()));
-            // SAFETY: the stream is live, and the message is an argument, never the format.
-            unsafe { api!(RedisModule_LogIOError)(stream, c"warning".as_ptr(), c"%s".as_ptr(), message.as_ptr()) };
-            ptr::null_mut()
-        }
     }
 }
 
-unsafe extern "C" fn save<T: DataType>(stream: *mut RedisModuleIO, value: *mut c_void) {
-    // SAFETY: this is a callback of `T`.
-    T::save(unsafe { borrow::<T>(value) }, &mut Rdb(stream));
-}
-
-unsafe extern "C" fn rewrite<T: DataType>(stream: *mut RedisModuleIO, key: *mut RedisModuleString, value: *mut c_void) {
-    // SAFETY: this is a callback of `T`.
-    T::rewrite(unsafe { borrow::<T>(value) }, &mut Aof { stream, key: &Arg(key) });
-}
-
-unsafe extern "C" fn digest<T: DataType>(digest: *mut raw::RedisModuleDigest, value: *mut c_void) {
-    // SAFETY: this is a callback of `T`, and the digest is live.
-    unsafe {
-        T::save(borrow::<T>(value), &mut Digest(digest));
-        api!(RedisModule_DigestEndSequence)(digest);
-    }
-}
-
-unsafe extern "C" fn memory_usage<T: DataType>(value: *const c_void) -> usize {
-    // The server wraps each value in a pair of pointers that it does not count itself.
-    const WRAPPER_BYTES: usize = 16;
-    // SAFETY: this is a callback of `T`.
-    WRAPPER_BYTES + boxed_bytes(unsafe { borrow::<T>(value) })
-}
-
-/// One for each page. Above 64 the server may free the value off the main thread.
-unsafe extern "C" fn free_effort<T: DataType>(_key: *mut RedisModuleString, value: *const c_void) -> usize {
-    // SAFETY: this is a callback of `T`.
-    1 + unsafe { borrow::<T>(value) }.heap_bytes() / 4096
-}
-
-unsafe extern "C" fn free<T: DataType>(value: *mut c_void) {
-    // SAFETY: this is a callback of `T`, and the server gives up the value.
-    let value = unsafe { Box::<T::Value>::from_raw(value.cast()) };
-    T::slot().values.fetch_sub(1, Relaxed);
-    T::slot().resize(boxed_bytes(&*value), 0);
-}
-
-unsafe extern "C" fn copy<T: DataType>(
-    _from: *mut RedisModuleString,
-    _to: *mut RedisModuleString,
-    value: *const c_void,
-) -> *mut c_void {
-    // SAFETY: this is a callback of `T`.
-    let value = unsafe { borrow::<T>(value) };
-    match catch_unwind(AssertUnwindSafe(|| T::copy(value, &check_in_callback))) {
-        Ok(Ok(copy)) => return T::slot().enlist(copy),
-        Ok(Err(cause)) => warn(None, &format!("cannot copy a {} value: {cause}", T::NAME.to_string_lossy())),
-        Err(_logged_panic) => {}
-    }
-    ptr::null_mut()
-}
-
-/// Finishes in one go: a value has a few small allocations for each layer, at most.
-unsafe extern "C" fn defrag<T: DataType>(
-    context: *mut raw::RedisModuleDefragCtx,
-    _key: *mut RedisModuleString,
-    value: *mut *mut c_void,
-) -> c_int {
-    // SAFETY: this is a callback of `T`, so `value` points at a box that nothing else uses now.
-    // `DefragAlloc` does what `Relocator` asks of a mover.
-    unsafe {
-        let mut mover = |block| api!(RedisModule_DefragAlloc)(context, block);
-        (*value.cast::<Box<T::Value>>()).relocate(&mut Relocator::new(&mut mover));
-    }
-    0
+unsafe fn forget<T: DataType>(value: *mut c_void, now: Millis) -> Option<Millis> {
+    // SAFETY: it was scheduled for `T`, and the schedule runs between commands.
+    let value = unsafe { &mut *value.cast::<T::Value>() };
+    let before = value.heap_bytes();
+    T::forget(value, now);
+    count_bytes::<T>(before, value.heap_bytes());
+    T::forgets_at(value)
 }

@@ -1,5 +1,7 @@
 //! An error reply.
 
+use crate::codec::DecodeError;
+use crate::memory::OutOfMemory;
 use std::fmt::Display;
 
 /// The whole text, from its code on.
@@ -19,6 +21,20 @@ impl Error {
         Self(format!("{code} {message}").into())
     }
 
+    /// Exactly this text, for the errors of a peer that clients match on.
+    #[cold]
+    pub fn as_written(text: &str) -> Self {
+        Self(text.into())
+    }
+
+    pub fn not_found() -> Self {
+        Self::new("not found")
+    }
+
+    pub fn already_exists() -> Self {
+        Self::new("item exists")
+    }
+
     pub fn wrong_type() -> Self {
         Self::with_code("WRONGTYPE", "Operation against a key holding the wrong kind of value")
     }
@@ -34,6 +50,21 @@ impl Error {
     /// The text without its code, for a log line.
     pub fn message(&self) -> &str {
         self.0.split_once(' ').map_or(&self.0, |(_, message)| message)
+    }
+}
+
+impl From<OutOfMemory> for Error {
+    fn from(cause: OutOfMemory) -> Self {
+        Self::with_code("OOM", cause)
+    }
+}
+
+impl From<DecodeError> for Error {
+    fn from(error: DecodeError) -> Self {
+        match error {
+            DecodeError::Memory(cause) => cause.into(),
+            error => Self::new(error),
+        }
     }
 }
 

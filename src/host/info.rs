@@ -1,37 +1,70 @@
 //! The module's section of `INFO`.
 
+use super::callbacks::Type;
 use super::error::c_string;
-use super::module::Module;
 use redis_module::raw;
 use std::ffi::c_int;
-use std::fmt::Display;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-static REPORT: OnceLock<fn(&mut Info)> = OnceLock::new();
+/// A count of events since the server started.
+pub struct Counter {
+    name: &'static str,
+    count: AtomicU64,
+}
 
-pub struct Info(*mut raw::RedisModuleInfoCtx);
+impl Counter {
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, count: AtomicU64::new(0) }
+    }
 
-impl Info {
-    /// The server puts the module's name before `name`.
-    pub fn field(&mut self, name: &str, value: impl Display) {
-        let (name, value) = (c_string(name), c_string(value.to_string()));
-        // SAFETY: an `Info` exists only during the callback, and the server copies the strings.
-        unsafe { api!(RedisModule_InfoAddFieldCString)(self.0, name.as_ptr(), value.as_ptr()) };
+    #[inline]
+    pub fn increment(&self) {
+        // The server runs one command at a time, so this needs no locked add.
+        self.count.store(self.count.load(Relaxed) + 1, Relaxed);
     }
 }
 
-impl Module<'_> {
-    pub fn register_info(&self, report: fn(&mut Info)) {
-        REPORT.get_or_init(|| report);
-        // SAFETY: the module is loading.
-        unsafe { api!(RedisModule_RegisterInfoFunc)(self.0.raw, Some(write_section)) };
-    }
+pub struct Report {
+    /// Fields that never change.
+    pub facts: Vec<(&'static str, &'static str)>,
+    pub types: Vec<Type>,
+    pub counters: Vec<&'static Counter>,
+}
+
+static REPORT: OnceLock<Report> = OnceLock::new();
+
+/// # Safety
+/// `loading` is the context in which the module loads.
+pub unsafe fn register(loading: *mut raw::RedisModuleCtx, report: Report) {
+    REPORT.get_or_init(|| report);
+    // SAFETY: by the caller.
+    unsafe { api!(RedisModule_RegisterInfoFunc)(loading, Some(write_section)) };
 }
 
 unsafe extern "C" fn write_section(context: *mut raw::RedisModuleInfoCtx, _for_crash_report: c_int) {
     // SAFETY: the context is live. The call fails when the client did not ask for this section.
-    let wanted = unsafe { api!(RedisModule_InfoAddSection)(context, c"".as_ptr()) == 0 };
-    if let Some(report) = REPORT.get().filter(|_| wanted) {
-        report(&mut Info(context));
+    let is_wanted = unsafe { api!(RedisModule_InfoAddSection)(context, c"".as_ptr()) == 0 };
+    let Some(report) = REPORT.get().filter(|_| is_wanted) else { return };
+    // The server puts the module's name before each field's.
+    let field = |name: &str, value: &dyn ToString| {
+        // SAFETY: the context is live, and the server copies the strings.
+        unsafe {
+            api!(RedisModule_InfoAddFieldCString)(
+                context,
+                c_string(name).as_ptr(),
+                c_string(value.to_string()).as_ptr(),
+            )
+        };
+    };
+    for (name, value) in &report.facts {
+        field(name, value);
+    }
+    for Type { label, state, .. } in &report.types {
+        field(&format!("{label}_keys"), &state().values.load(Relaxed));
+        field(&format!("{label}_bytes"), &state().bytes.load(Relaxed));
+    }
+    for counter in &report.counters {
+        field(counter.name, &counter.count.load(Relaxed));
     }
 }

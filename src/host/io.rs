@@ -1,23 +1,32 @@
 //! The server's streams: RDB fields, digests and the rewritten AOF.
 
-use super::arg::Arg;
+use super::arg::{Arg, OwnedArg};
 use crate::codec::{DecodeError, Sink, Source};
 use crate::memory;
 use redis_module::raw;
-use std::ffi::{CStr, c_longlong};
+use std::ffi::CStr;
 
 /// Holds a stream that is live for as long as this is.
-pub(super) struct Rdb(pub(super) *mut raw::RedisModuleIO);
+pub(super) struct Rdb {
+    stream: *mut raw::RedisModuleIO,
+    /// Of the strings that were read.
+    pub bytes_read: u64,
+}
 
 impl Sink for Rdb {
     fn unsigned(&mut self, value: u64) {
         // SAFETY: the stream is live.
-        unsafe { api!(RedisModule_SaveUnsigned)(self.0, value) }
+        unsafe { api!(RedisModule_SaveUnsigned)(self.stream, value) }
+    }
+
+    fn signed(&mut self, value: i64) {
+        // SAFETY: the stream is live.
+        unsafe { api!(RedisModule_SaveSigned)(self.stream, value) }
     }
 
     fn double(&mut self, value: f64) {
         // SAFETY: the stream is live.
-        unsafe { api!(RedisModule_SaveDouble)(self.0, value) }
+        unsafe { api!(RedisModule_SaveDouble)(self.stream, value) }
     }
 
     fn bytes(&mut self, value: &[u8]) {
@@ -30,14 +39,18 @@ impl Sink for Rdb {
             value.as_ptr()
         };
         // SAFETY: the stream is live, and `start` has the bytes of `value`.
-        unsafe { api!(RedisModule_SaveStringBuffer)(self.0, start.cast(), value.len()) }
+        unsafe { api!(RedisModule_SaveStringBuffer)(self.stream, start.cast(), value.len()) }
     }
 }
 
 impl Rdb {
+    pub fn new(stream: *mut raw::RedisModuleIO) -> Self {
+        Self { stream, bytes_read: 0 }
+    }
+
     fn unless_failed<T>(&self, value: T) -> Result<T, DecodeError> {
         // SAFETY: the stream is live.
-        let failed = unsafe { api!(RedisModule_IsIOError)(self.0) != 0 };
+        let failed = unsafe { api!(RedisModule_IsIOError)(self.stream) != 0 };
         if failed { Err(DecodeError::Malformed) } else { Ok(value) }
     }
 }
@@ -45,19 +58,25 @@ impl Rdb {
 impl Source for Rdb {
     fn unsigned(&mut self) -> Result<u64, DecodeError> {
         // SAFETY: the stream is live.
-        self.unless_failed(unsafe { api!(RedisModule_LoadUnsigned)(self.0) })
+        self.unless_failed(unsafe { api!(RedisModule_LoadUnsigned)(self.stream) })
+    }
+
+    fn signed(&mut self) -> Result<i64, DecodeError> {
+        // SAFETY: the stream is live.
+        self.unless_failed(unsafe { api!(RedisModule_LoadSigned)(self.stream) })
     }
 
     fn double(&mut self) -> Result<f64, DecodeError> {
         // SAFETY: the stream is live.
-        self.unless_failed(unsafe { api!(RedisModule_LoadDouble)(self.0) })
+        self.unless_failed(unsafe { api!(RedisModule_LoadDouble)(self.stream) })
     }
 
     fn bytes(&mut self) -> Result<Box<[u8]>, DecodeError> {
         let mut len = 0;
         // SAFETY: the stream is live. Unless it is null, the buffer is ours and holds `len` bytes.
         unsafe {
-            let buffer = api!(RedisModule_LoadStringBuffer)(self.0, &mut len);
+            let buffer = api!(RedisModule_LoadStringBuffer)(self.stream, &mut len);
+            self.bytes_read += len as u64;
             if buffer.is_null() { Err(DecodeError::Malformed) } else { Ok(memory::adopt(buffer.cast(), len)) }
         }
     }
@@ -88,38 +107,16 @@ pub struct Aof<'a> {
 }
 
 impl Aof<'_> {
-    /// `command record key`
-    pub fn record(&mut self, command: &CStr, record: &[u8]) {
-        let key = self.key.bytes();
-        // SAFETY: the stream is live, and the format matches the arguments.
-        unsafe {
-            api!(RedisModule_EmitAOF)(
-                self.stream,
-                command.as_ptr(),
-                c"bb".as_ptr(),
-                record.as_ptr(),
-                record.len(),
-                key.as_ptr(),
-                key.len(),
-            )
-        }
+    pub fn key(&self) -> &[u8] {
+        self.key.bytes()
     }
 
-    /// `command key iterator data`
-    pub fn chunk(&mut self, command: &CStr, iterator: u64, data: &[u8]) {
-        let (key, iterator) = (self.key.bytes(), iterator as c_longlong);
+    pub fn emit(&self, command: &CStr, args: &[&[u8]]) {
+        let args: Vec<_> = args.iter().map(|bytes| OwnedArg::new(bytes)).collect();
+        let strings: Vec<_> = args.iter().map(|arg| arg.0.0).collect();
         // SAFETY: the stream is live, and the format matches the arguments.
         unsafe {
-            api!(RedisModule_EmitAOF)(
-                self.stream,
-                command.as_ptr(),
-                c"blb".as_ptr(),
-                key.as_ptr(),
-                key.len(),
-                iterator,
-                data.as_ptr(),
-                data.len(),
-            )
+            api!(RedisModule_EmitAOF)(self.stream, command.as_ptr(), c"v".as_ptr(), strings.as_ptr(), strings.len())
         }
     }
 }

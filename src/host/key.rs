@@ -1,11 +1,16 @@
 //! An open key and its value.
 
 use super::arg::Arg;
-use super::context::{Context, now_ms};
-use super::data_type::{DataType, TypeSlot};
+use super::clock::now_ms;
+use super::context::{Context, Origin};
+use super::data_type::{DataType, count_bytes, hand_over, handle, reschedule};
+use super::error::{Error, Outcome};
+use super::whole_value::{self, Rebuilding, Transfer};
+use super::{eviction, held_expiry, server};
 use crate::memory::Footprint;
+use crate::time::Millis;
 use redis_module::raw;
-use std::marker::PhantomData;
+use std::borrow::Cow;
 use std::ops::{Deref, DerefMut};
 use std::{ptr, slice};
 
@@ -13,21 +18,26 @@ use std::{ptr, slice};
 pub struct Key<'a> {
     /// Null for a missing key that was opened for reading; the server's getters accept that.
     raw: *mut raw::RedisModuleKey,
-    keyspace: PhantomData<&'a ()>,
+    name: &'a Arg,
+    context: Context<'a>,
 }
 
-pub struct WriteKey<'a>(Key<'a>);
+pub struct WriteKey<'a> {
+    key: Key<'a>,
+    /// Whether anything was done that could change it.
+    pub(super) is_touched: bool,
+}
 
-impl Key<'_> {
-    #[inline(always)]
-    fn open(context: Context, name: &Arg, mode: u32) -> Self {
+impl<'a> Key<'a> {
+    #[inline]
+    fn open(context: Context<'a>, name: &'a Arg, mode: u32) -> Self {
         // SAFETY: the context and the name are live.
-        let raw = unsafe { api!(RedisModule_OpenKey)(context.raw, name.0, mode as i32) };
-        Self { raw, keyspace: PhantomData }
+        let raw = unsafe { api!(RedisModule_OpenKey)(context.raw(), name.0, mode as i32) };
+        Self { raw, name, context }
     }
 
-    #[inline(always)]
-    pub(super) fn for_reading(context: Context, name: &Arg) -> Self {
+    #[inline]
+    pub(super) fn for_reading(context: Context<'a>, name: &'a Arg) -> Self {
         Self::open(context, name, raw::REDISMODULE_READ)
     }
 
@@ -43,22 +53,41 @@ impl Key<'_> {
         self.is_of(raw::REDISMODULE_KEYTYPE_EMPTY)
     }
 
-    #[inline(always)]
-    fn value_of<T: DataType>(&self) -> *mut T::Value {
+    #[inline]
+    fn pointer_to<T: DataType>(&self) -> *mut T::Value {
         // SAFETY: the key is open or null. Its type is null unless it holds a module's value.
         unsafe {
             let found = api!(RedisModule_ModuleTypeGetType)(self.raw);
-            if found.is_null() || found != T::slot().raw() {
+            if found.is_null() || found != handle::<T>() {
                 return ptr::null_mut();
             }
             api!(RedisModule_ModuleTypeGetValue)(self.raw).cast()
         }
     }
 
-    #[inline(always)]
+    /// The value, if it is a `T`.
+    #[inline]
     pub fn get<T: DataType>(&self) -> Option<&T::Value> {
         // SAFETY: a value of type `T` is a `T::Value`, and nothing changes it during the borrow.
-        unsafe { self.value_of::<T>().as_ref() }
+        unsafe { self.pointer_to::<T>().as_ref() }
+    }
+
+    /// `None` for a missing key, and an error for a value of another type.
+    #[inline]
+    pub fn value<T: DataType>(&self) -> Outcome<Option<&T::Value>> {
+        match self.get::<T>() {
+            None if !self.is_missing() => Err(Error::wrong_type()),
+            found => Ok(found),
+        }
+    }
+
+    /// [`Self::value`] for a value that is stored under either of two types.
+    #[inline]
+    pub fn value_of_either<A: DataType, B: DataType<Value = A::Value>>(&self) -> Outcome<Option<&A::Value>> {
+        match self.get::<A>() {
+            None => self.value::<B>(),
+            found => Ok(found),
+        }
     }
 
     /// The length of a string; `None` for any other value.
@@ -67,10 +96,19 @@ impl Key<'_> {
         self.is_of(raw::REDISMODULE_KEYTYPE_STRING).then(|| unsafe { api!(RedisModule_ValueLength)(self.raw) })
     }
 
-    /// The server re-encodes a short string to lend it, so check [`Self::string_len`] first.
-    pub fn string(&self) -> Option<&[u8]> {
+    pub fn string(&self) -> Option<Cow<'_, [u8]>> {
+        const LONGEST_INTEGER: usize = 20;
+        // To lend a string that it keeps as an integer, the server would encode it anew for good.
+        if self.string_len()? <= LONGEST_INTEGER
+            // Before Redis 6.2.6, a call within a call could expire the key under this handle.
+            && self.expiry().is_none_or(|expiry| expiry > now_ms() + Millis::from_seconds(1))
+            // SAFETY: the context is live, and the command changes no key.
+            && let Ok(reply) = unsafe { server::call(self.context.raw(), c"GET", &[self.name]) }
+        {
+            return Some(reply.bytes().to_vec().into());
+        }
         // SAFETY: the bytes stay where they are until the key is changed, which needs `&mut self`.
-        self.lend_string(raw::REDISMODULE_READ).map(|(start, len)| unsafe { slice::from_raw_parts(start, len) })
+        self.lend_string(raw::REDISMODULE_READ).map(|(start, len)| unsafe { slice::from_raw_parts(start, len) }.into())
     }
 
     fn lend_string(&self, mode: u32) -> Option<(*mut u8, usize)> {
@@ -80,23 +118,38 @@ impl Key<'_> {
         Some((start.cast(), len))
     }
 
-    /// In Unix milliseconds.
-    pub fn expiry_ms(&self) -> Option<u64> {
+    pub fn expiry(&self) -> Option<Millis> {
         if self.is_missing() {
             return None;
         }
         // SAFETY: the key is open.
         unsafe {
             match raw::RedisModule_GetAbsExpire {
-                Some(get) => get(self.raw).try_into().ok(),
-                None => u64::try_from(api!(RedisModule_GetExpire)(self.raw)).ok().map(|left| left + now_ms()),
+                Some(get) => get(self.raw).try_into().ok().map(Millis),
+                None => api!(RedisModule_GetExpire)(self.raw).try_into().ok().map(|left| now_ms() + Millis(left)),
             }
+        }
+    }
+
+    /// The command that makes a copy of the key equal to it. `None` for a type that we never write.
+    pub(super) fn rebuilding(&self) -> Option<Rebuilding> {
+        let name = self.name.bytes();
+        if self.is_missing() {
+            return Some(whole_value::deletion(name));
+        }
+        if let Some(string) = self.string() {
+            return Some((c"SET", vec![name.into(), string.into(), b"KEEPTTL".into()]));
+        }
+        // SAFETY: the key is open, and its value is of the type that has its handle.
+        unsafe {
+            let transfer = Transfer::with_handle(api!(RedisModule_ModuleTypeGetType)(self.raw))?;
+            Some((transfer.command)(name, api!(RedisModule_ModuleTypeGetValue)(self.raw), self.expiry()))
         }
     }
 }
 
 impl Drop for Key<'_> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         // SAFETY: the key is open or null, and is not used again.
         unsafe { api!(RedisModule_CloseKey)(self.raw) }
@@ -107,36 +160,74 @@ impl<'a> Deref for WriteKey<'a> {
     type Target = Key<'a>;
 
     fn deref(&self) -> &Key<'a> {
-        &self.0
+        &self.key
     }
 }
 
-impl WriteKey<'_> {
-    #[inline(always)]
-    pub(super) fn open(context: Context, name: &Arg) -> Self {
-        Self(Key::open(context, name, raw::REDISMODULE_READ | raw::REDISMODULE_WRITE))
+impl<'a> WriteKey<'a> {
+    #[inline]
+    pub(super) fn open(context: Context<'a>, name: &'a Arg) -> Self {
+        Self { key: Key::open(context, name, raw::REDISMODULE_READ | raw::REDISMODULE_WRITE), is_touched: false }
     }
 
-    #[inline(always)]
-    pub fn get_mut<T: DataType>(&mut self) -> Option<ValueMut<'_, T::Value>> {
+    #[inline]
+    fn touch(&mut self) -> *mut raw::RedisModuleKey {
+        self.is_touched = true;
+        self.raw
+    }
+
+    /// The value, if it is a `T`.
+    #[inline]
+    pub fn get_mut<T: DataType>(&mut self) -> Option<ValueMut<'_, T>> {
         // SAFETY: a value of type `T` is a `T::Value`, and this is the only handle on its key.
-        let value = unsafe { self.value_of::<T>().as_mut()? };
-        Some(ValueMut { bytes_before: value.heap_bytes(), value, slot: T::slot() })
+        let value = unsafe { self.pointer_to::<T>().as_mut()? };
+        self.is_touched = true;
+        Some(ValueMut { bytes_before: value.heap_bytes(), due_before: T::forgets_at(value), value })
+    }
+
+    /// Calls `change` on a value that is stored under either of two types. `None` for a missing key.
+    #[inline]
+    pub fn change_either<A: DataType, B: DataType<Value = A::Value>, R>(
+        &mut self,
+        change: impl FnOnce(&mut A::Value) -> Outcome<R>,
+    ) -> Outcome<Option<R>> {
+        if let Some(mut value) = self.get_mut::<A>() {
+            return change(&mut value).map(Some);
+        }
+        if let Some(mut value) = self.get_mut::<B>() {
+            return change(&mut value).map(Some);
+        }
+        self.value::<A>().map(|_| None)
     }
 
     /// Replaces whatever the key holds, and clears its time to live.
     pub fn put<T: DataType>(&mut self, value: T::Value) {
         // SAFETY: the key is open for writing. The server owns the value from here, and gives it
         // back to the `free` callback of `T`.
-        unsafe { api!(RedisModule_ModuleTypeSetValue)(self.raw, T::slot().raw(), T::slot().enlist(value)) };
+        unsafe { api!(RedisModule_ModuleTypeSetValue)(self.touch(), handle::<T>(), hand_over::<T>(value)) };
+    }
+
+    /// Does what a `SLUICE.SYNC` record says.
+    pub fn receive(&mut self, record: &[u8]) -> Outcome {
+        let context = self.context;
+        match whole_value::receive(record, &|demand| context.check_memory(demand))? {
+            Some(received) => {
+                // SAFETY: as in `put`.
+                unsafe { api!(RedisModule_ModuleTypeSetValue)(self.touch(), received.handle, received.value) };
+                self.expire_if(received.expiry);
+            }
+            None => self.delete(),
+        }
+        Ok(())
     }
 
     pub fn delete(&mut self) {
         // SAFETY: the key is open for writing.
-        unsafe { api!(RedisModule_DeleteKey)(self.raw) };
+        unsafe { api!(RedisModule_DeleteKey)(self.touch()) };
     }
 
     pub fn string_mut(&mut self) -> Option<&mut [u8]> {
+        self.touch();
         // SAFETY: the server unshares the string, and this is the only handle on its key.
         self.lend_string(raw::REDISMODULE_WRITE).map(|(start, len)| unsafe { slice::from_raw_parts_mut(start, len) })
     }
@@ -144,52 +235,75 @@ impl WriteKey<'_> {
     /// Replaces the bytes of a string, and keeps its time to live.
     pub fn overwrite_string(&mut self, bytes: &[u8]) {
         // SAFETY: the key is open for writing.
-        unsafe { api!(RedisModule_StringTruncate)(self.raw, bytes.len()) };
+        unsafe { api!(RedisModule_StringTruncate)(self.touch(), bytes.len()) };
         self.string_mut().expect("the key holds a string").copy_from_slice(bytes);
     }
 
-    /// Sets a time to live if there is one, and returns when it ends.
-    pub fn expire_in(&mut self, seconds: Option<u32>) -> Option<u64> {
-        seconds.map(|seconds| now_ms() + u64::from(seconds) * 1000).inspect(|&unix_ms| self.expire_at(unix_ms))
-    }
-
     #[inline]
-    pub fn expire_at(&mut self, unix_ms: u64) {
-        // SAFETY: the key is open for writing. The cap keeps the server's unchecked sum in range.
+    pub fn expire_at(&mut self, time: Millis) {
+        let time = time.min(Millis::LATEST);
+        // SAFETY: the key is open for writing.
         unsafe {
-            let unix_ms = unix_ms.min(1 << 62);
             match raw::RedisModule_SetAbsExpire {
-                Some(set) => set(self.raw, unix_ms as i64),
-                None => api!(RedisModule_SetExpire)(self.raw, unix_ms.saturating_sub(now_ms()) as i64),
+                Some(set) => set(self.touch(), time.0 as i64),
+                None => api!(RedisModule_SetExpire)(self.touch(), (time - now_ms()).0 as i64),
             };
         }
     }
+
+    pub fn expire_if(&mut self, time: Option<Millis>) {
+        if let Some(time) = time {
+            self.expire_at(time);
+        }
+    }
+
+    /// [`Self::expire_at`], for a key that must not be evicted just for being the only one that can be.
+    #[inline]
+    pub fn keep_until(&mut self, time: Millis) {
+        let may_be_alone = self.context.0.is_over_limit.get() || held_expiry::any();
+        if may_be_alone && self.would_be_evicted_at_once() {
+            // SAFETY: the context is live, and the key is open in it.
+            unsafe { held_expiry::hold(self.context.raw(), self.raw, self.name, time) };
+        } else {
+            self.expire_at(time);
+        }
+    }
+
+    #[cold]
+    fn would_be_evicted_at_once(&self) -> bool {
+        server::has_flag(raw::REDISMODULE_CTX_FLAGS_EVICT)
+            && self.context.origin() == Origin::Client
+            && eviction::is_stuck()
+    }
 }
 
-/// A value that is being changed in place. Keeps its type's byte count up to date.
-pub struct ValueMut<'a, V: Footprint> {
-    value: &'a mut V,
+/// A value that is being changed in place. Keeps its type's byte count and its ageing up to date.
+pub struct ValueMut<'a, T: DataType> {
+    value: &'a mut T::Value,
     bytes_before: usize,
-    slot: &'static TypeSlot,
+    due_before: Option<Millis>,
 }
 
-impl<V: Footprint> Deref for ValueMut<'_, V> {
-    type Target = V;
+impl<T: DataType> Deref for ValueMut<'_, T> {
+    type Target = T::Value;
 
-    fn deref(&self) -> &V {
+    fn deref(&self) -> &T::Value {
         self.value
     }
 }
 
-impl<V: Footprint> DerefMut for ValueMut<'_, V> {
-    fn deref_mut(&mut self) -> &mut V {
+impl<T: DataType> DerefMut for ValueMut<'_, T> {
+    fn deref_mut(&mut self) -> &mut T::Value {
         self.value
     }
 }
 
-impl<V: Footprint> Drop for ValueMut<'_, V> {
-    #[inline(always)]
+impl<T: DataType> Drop for ValueMut<'_, T> {
+    #[inline]
     fn drop(&mut self) {
-        self.slot.resize(self.bytes_before, self.value.heap_bytes());
+        count_bytes::<T>(self.bytes_before, self.value.heap_bytes());
+        let due = T::forgets_at(self.value);
+        // SAFETY: the value is a key's.
+        unsafe { reschedule::<T>(self.value, self.due_before, due) };
     }
 }

@@ -1,168 +1,175 @@
-//! Opening keys, and announcing what was written to them.
+//! Opening keys, and committing what was written to them.
+//!
+//! A write is a closure that gets the open keys and must return its [`Effect`]. So no change can go
+//! unreplicated, and the keys are closed before a listening module, which may change them, hears of it.
+//! A closure that returns an error has changed nothing.
 
 use super::arg::Arg;
 use super::context::Context;
-use super::error::{Error, Outcome};
+use super::error::{Error, Outcome, quoted};
+use super::fault;
 use super::key::{Key, WriteKey};
+use super::replication::{Effect, replicate};
 use redis_module::raw;
 use smallvec::SmallVec;
-use std::collections::HashSet;
-use std::ffi::{CStr, c_longlong};
+use std::collections::HashMap;
+use std::ffi::CStr;
 use std::slice;
 
 /// The right to open keys. Every way to open them borrows it mutably, because a change through one
 /// handle can leave another on the same key dangling.
 pub struct Keyspace<'a>(pub(super) Context<'a>);
 
-impl Keyspace<'_> {
-    #[inline(always)]
-    pub fn read(&mut self, name: &Arg) -> Key<'_> {
-        Key::for_reading(self.0, name)
-    }
+/// The keys of a list of names. Each is opened once, however often it is named.
+pub struct Sources<'a> {
+    keys: Vec<Key<'a>>,
+    /// For each name, its index in `keys`, or `None` where it names the destination.
+    named: Vec<Option<usize>>,
+}
 
-    #[inline(always)]
-    pub fn write(&mut self, name: &Arg) -> WriteKey<'_> {
-        WriteKey::open(self.0, name)
-    }
-
-    /// May leave out a name that is repeated.
-    pub fn read_all(&mut self, names: &[Arg]) -> Vec<Key<'_>> {
-        self.read_each(names, None)
-    }
-
-    /// Leaves the destination out of the sources, and may leave out a source that is repeated.
-    pub fn write_from(&mut self, destination: &Arg, sources: &[Arg]) -> (WriteKey<'_>, Vec<Key<'_>>) {
-        (WriteKey::open(self.0, destination), self.read_each(sources, Some(destination.bytes())))
-    }
-
-    /// Fails with a name that is given twice.
-    #[inline]
-    pub fn write_all<'n>(&mut self, names: &'n [Arg]) -> Result<SmallVec<[WriteKey<'_>; 4]>, &'n [u8]> {
-        let mut sorted: SmallVec<[_; 8]> = names.iter().map(Arg::bytes).collect();
-        sorted.sort_unstable();
-        if let Some(twice) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
-            return Err(twice[0]);
-        }
-        Ok(names.iter().map(|name| WriteKey::open(self.0, name)).collect())
-    }
-
-    fn read_each(&self, names: &[Arg], except: Option<&[u8]>) -> Vec<Key<'_>> {
-        // One large key, named a million times, would hold the server. A short list is not worth checking.
-        let mut seen = (names.len() > 64).then(HashSet::new);
-        let mut keys = Vec::with_capacity(names.len());
+impl<'a> Sources<'a> {
+    fn open(context: Context<'a>, names: &'a [Arg], destination: Option<&[u8]>) -> Self {
+        /// Searching a list this short is faster than hashing.
+        const FEW: usize = 64;
+        let mut sources = Self { keys: Vec::with_capacity(names.len()), named: Vec::with_capacity(names.len()) };
+        let (mut few, mut many) = (SmallVec::<[&[u8]; FEW]>::new(), HashMap::new());
         for name in names {
-            if except != Some(name.bytes()) && seen.as_mut().is_none_or(|seen| seen.insert(name.bytes())) {
-                let key = Key::for_reading(self.0, name);
-                // Lending a string can replace its object, so that must happen before it is opened again.
-                key.string();
-                keys.push(key);
-            }
-        }
-        keys
-    }
-
-    /// Ends a real write: replicates it, aborts `WATCH`, invalidates caches and sends `event`. The
-    /// keys are closed by now, since a listening module may change them.
-    #[inline(always)]
-    pub fn commit(&mut self, event: &CStr, names: &[Arg], replicate: impl FnOnce(Replicator)) {
-        replicate(Replicator(self.0));
-        for name in names {
-            // SAFETY: the context and the name are live.
-            unsafe {
-                api!(RedisModule_SignalModifiedKey)(self.0.raw, name.0);
-                api!(RedisModule_NotifyKeyspaceEvent)(
-                    self.0.raw,
-                    raw::REDISMODULE_NOTIFY_MODULE,
-                    event.as_ptr(),
-                    name.0,
-                );
-            }
-        }
-    }
-
-    /// Runs the server's own `SETBIT`, which replicates as itself. Returns the bit's old value.
-    pub fn set_bit(&mut self, name: &Arg, offset: u64, value: bool) -> Outcome<bool> {
-        let value = if value { c"1" } else { c"0" };
-        // SAFETY: the format matches the arguments, and the reply is freed after its last use.
-        unsafe {
-            let call = api!(RedisModule_Call);
-            let reply =
-                call(self.0.raw, c"SETBIT".as_ptr(), c"!slc".as_ptr(), name.0, offset as c_longlong, value.as_ptr());
-            if reply.is_null() {
-                return Err(Error::new("the server would not run SETBIT; check that it is not renamed"));
-            }
-            let outcome = if api!(RedisModule_CallReplyType)(reply) as isize == raw::REDISMODULE_REPLY_INTEGER {
-                Ok(api!(RedisModule_CallReplyInteger)(reply) != 0)
+            let (bytes, next) = (name.bytes(), sources.keys.len());
+            let index = if destination == Some(bytes) {
+                None
+            } else if names.len() > FEW {
+                Some(*many.entry(bytes).or_insert(next))
             } else {
-                let mut len = 0;
-                let text = api!(RedisModule_CallReplyStringPtr)(reply, &mut len);
-                let text = if text.is_null() { &[] } else { slice::from_raw_parts(text.cast::<u8>(), len) };
-                Err(Error::new(format_args!(
-                    "SETBIT refused offset {offset} (see proto-max-bulk-len): {}",
-                    text.escape_ascii()
-                )))
+                // Names in a list mostly differ at their ends.
+                let seen = few.iter().position(|other| other.last() == bytes.last() && *other == bytes);
+                few.extend(seen.is_none().then_some(bytes));
+                Some(seen.unwrap_or(next))
             };
-            api!(RedisModule_FreeCallReply)(reply);
-            outcome
+            if index == Some(next) {
+                sources.keys.push(Key::for_reading(context, name));
+            }
+            sources.named.push(index);
         }
+        sources
+    }
+
+    /// Each key once, without the destination.
+    pub fn distinct(&self) -> &[Key<'a>] {
+        &self.keys
+    }
+
+    /// For each name in order, its index in [`Self::distinct`], or `None` for the destination.
+    pub fn as_named(&self) -> &[Option<usize>] {
+        &self.named
     }
 }
 
-/// Sends commands to the replicas and the AOF. The server wraps several in a transaction.
-#[derive(Clone, Copy)]
-pub struct Replicator<'a>(Context<'a>);
-
-impl Replicator<'_> {
-    /// The command as it came, at a fraction of the cost of any other.
-    #[inline(always)]
-    pub fn verbatim(self) {
-        // SAFETY: the context is live.
-        unsafe { api!(RedisModule_ReplicateVerbatim)(self.0.raw) };
-    }
-
-    /// `command record key...`
+impl<'a> Keyspace<'a> {
     #[inline]
-    pub fn record(self, command: &CStr, record: &[u8], keys: &[Arg]) {
-        let (context, command, bytes, len) = (self.0.raw, command.as_ptr(), record.as_ptr(), record.len());
-        // SAFETY: each format matches its arguments.
-        unsafe {
-            let replicate = api!(RedisModule_Replicate);
-            // For a vector the server reallocates its arguments, which costs as much as a decision.
-            match keys {
-                [a] => replicate(context, command, c"bs".as_ptr(), bytes, len, a.0),
-                [a, b] => replicate(context, command, c"bss".as_ptr(), bytes, len, a.0, b.0),
-                [a, b, c] => replicate(context, command, c"bsss".as_ptr(), bytes, len, a.0, b.0, c.0),
-                _ => replicate(context, command, c"bv".as_ptr(), bytes, len, keys.as_ptr(), keys.len()),
-            };
+    pub fn read<'k>(&'k mut self, name: &'a Arg) -> Open<'k, Key<'a>> {
+        Open(Key::for_reading(self.0, name), Default::default())
+    }
+
+    pub fn read_all<'k>(&'k mut self, names: &'a [Arg]) -> Open<'k, Sources<'a>> {
+        Open(Sources::open(self.0, names, None), Default::default())
+    }
+
+    /// Lets `change` write one key. A real change is announced as `event`.
+    #[inline]
+    pub fn write<T>(
+        &mut self,
+        name: &'a Arg,
+        event: &CStr,
+        change: impl FnOnce(&mut WriteKey<'a>) -> Outcome<(T, Effect<'a>)>,
+    ) -> Outcome<T> {
+        let names = slice::from_ref(name);
+        self.0.0.writing.set(names);
+        let outcome = change(&mut WriteKey::open(self.0, name));
+        self.commit(outcome, event, [name])
+    }
+
+    /// [`Self::write`], with other keys open for reading.
+    pub fn write_from<T>(
+        &mut self,
+        destination: &'a Arg,
+        sources: &'a [Arg],
+        event: &CStr,
+        change: impl FnOnce(&mut WriteKey<'a>, &Sources<'a>) -> Outcome<(T, Effect<'a>)>,
+    ) -> Outcome<T> {
+        let context = self.0;
+        self.write(destination, event, |key| change(key, &Sources::open(context, sources, Some(destination.bytes()))))
+    }
+
+    /// [`Self::write`] for several keys, which must differ. Those that it touched are announced.
+    #[inline]
+    pub fn write_all<T>(
+        &mut self,
+        names: &'a [Arg],
+        event: &CStr,
+        change: impl FnOnce(&mut [WriteKey<'a>]) -> Outcome<(T, Effect<'a>)>,
+    ) -> Outcome<T> {
+        let mut sorted: SmallVec<[_; 8]> = names.iter().map(Arg::bytes).collect();
+        sorted.sort_unstable();
+        if let Some(twice) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(Error::new(format_args!("key {} is named twice; name each once", quoted(twice[0]))));
         }
+        self.0.0.writing.set(names);
+        let mut keys: SmallVec<[_; 4]> = names.iter().map(|name| WriteKey::open(self.0, name)).collect();
+        let outcome = change(&mut keys);
+        let touched: SmallVec<[_; 8]> =
+            names.iter().zip(keys).filter(|(_, key)| key.is_touched).map(|(name, _)| name).collect();
+        self.commit(outcome, event, touched)
     }
 
-    /// `command arg...`
-    pub fn command(self, command: &CStr, args: &[Arg]) {
-        // SAFETY: the format matches the arguments.
-        unsafe { api!(RedisModule_Replicate)(self.0.raw, command.as_ptr(), c"v".as_ptr(), args.as_ptr(), args.len()) };
-    }
-
-    /// `command arg... last`
-    pub fn command_ending(self, command: &CStr, args: &[Arg], last: &[u8]) {
-        let (bytes, len) = (last.as_ptr(), last.len());
-        // SAFETY: the format matches the arguments.
-        unsafe {
-            api!(RedisModule_Replicate)(
-                self.0.raw,
-                command.as_ptr(),
-                c"vb".as_ptr(),
-                args.as_ptr(),
-                args.len(),
-                bytes,
-                len,
-            )
-        };
-    }
-
-    pub fn expiry(self, name: &Arg, unix_ms: Option<u64>) {
-        if let Some(unix_ms) = unix_ms {
-            self.command_ending(c"PEXPIREAT", name.alone(), unix_ms.to_string().as_bytes());
+    /// Replicates a real change, aborts `WATCH`, invalidates clients' caches and sends `event`.
+    #[inline]
+    fn commit<T>(
+        &mut self,
+        outcome: Outcome<(T, Effect)>,
+        event: &CStr,
+        changed: impl IntoIterator<Item = &'a Arg>,
+    ) -> Outcome<T> {
+        fault::reach(fault::Point::Commit);
+        let (context, writing) = (self.0, self.0.0.writing.take());
+        let (result, effect) = outcome?;
+        if !matches!(effect, Effect::Unchanged) {
+            replicate(context, effect, writing);
+            changed.into_iter().for_each(|name| announce(context, event, name));
         }
+        Ok(result)
     }
+
+    /// After a panic, a change may be half made. The copies get the keys as they now are.
+    #[cold]
+    pub(super) fn commit_after_panic(&mut self) {
+        let names = self.0.0.writing.take();
+        replicate(self.0, Effect::WholeValue, names);
+        names.iter().for_each(|name| announce(self.0, super::whole_value::SYNC_VALUE, name));
+    }
+}
+
+#[inline]
+fn announce(context: Context, event: &CStr, name: &Arg) {
+    // SAFETY: the context and the name are live.
+    unsafe {
+        api!(RedisModule_SignalModifiedKey)(context.raw(), name.0);
+        api!(RedisModule_NotifyKeyspaceEvent)(context.raw(), raw::REDISMODULE_NOTIFY_MODULE, event.as_ptr(), name.0);
+    }
+}
+
+/// Keys that are open for reading. No other can be opened meanwhile.
+pub struct Open<'k, K>(K, std::marker::PhantomData<&'k mut ()>);
+
+impl<K> std::ops::Deref for Open<'_, K> {
+    type Target = K;
+
+    fn deref(&self) -> &K {
+        &self.0
+    }
+}
+
+/// The keys close here, so the borrow of the keyspace must last until here.
+impl<K> Drop for Open<'_, K> {
+    #[inline]
+    fn drop(&mut self) {}
 }

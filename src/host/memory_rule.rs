@@ -1,60 +1,157 @@
 //! Memory is checked before it is taken. The server's own check looks only at the memory in use
 //! before a command, and one command can allocate any amount.
 
-use super::context::flags;
-use crate::memory::{Demand, Limit, OutOfMemory};
+use super::arg::Arg;
+use super::eviction;
+use super::server::{self, InfoSection};
+use crate::memory::{self, Demand, Limit, OutOfMemory};
 use redis_module::raw;
-use std::ffi::CStr;
-use std::ptr;
 
 /// Reading the limits takes microseconds, and no server runs in less than this.
 const SMALL_VALUE: u64 = 512 << 10;
 /// A smaller allocation may cross the limit, as one by a built-in command may.
 const LARGE_ALLOCATION: u64 = 64 << 10;
+/// Under eviction this much stays free, or the next client's buffers would evict the value itself.
+const MOST_HEADROOM: u64 = 4 << 20;
 
-pub(super) fn check(demand: Demand, is_exempt: impl FnOnce() -> bool) -> Result<(), OutOfMemory> {
-    if demand.total < SMALL_VALUE || is_exempt() {
-        return Ok(());
-    }
-    let [maxmemory, machine, used, not_counted] =
-        memory_info([c"maxmemory", c"total_system_memory", c"used_memory", c"mem_not_counted_for_evict"]);
-    let (bytes, limit) = match (maxmemory, machine) {
-        (0, 0) => return Ok(()),
-        (0, _) => (machine, Limit::Machine(machine)),
-        _ => (maxmemory, Limit::MaxMemory(maxmemory)),
-    };
-    if demand.total > bytes {
-        return Err(OutOfMemory::TooLarge { needed: demand.total, limit });
-    }
-    let used = used.saturating_sub(not_counted);
-    let evicts = server_flags() & raw::REDISMODULE_CTX_FLAGS_EVICT != 0;
-    if !evicts && demand.extra >= LARGE_ALLOCATION && used + demand.extra > bytes {
-        return Err(OutOfMemory::NoRoom { needed: demand.extra, used, limit });
-    }
-    Ok(())
+/// The server's memory, and the limit on it.
+struct Account {
+    info: InfoSection,
+    limit: Limit,
+    used: u64,
+    in_keys: u64,
 }
 
-/// The rule for `RESTORE` and `COPY`, whose callbacks are not told who asked.
-pub(super) fn check_in_callback(demand: Demand) -> Result<(), OutOfMemory> {
-    const FOLLOWING: u32 = raw::REDISMODULE_CTX_FLAGS_LOADING
-        | raw::REDISMODULE_CTX_FLAGS_ASYNC_LOADING
-        | raw::REDISMODULE_CTX_FLAGS_SLAVE;
-    check(demand, || server_flags() & FOLLOWING != 0)
+/// How to tell what a `volatile-*` policy could evict.
+enum Estimate<'a> {
+    SampleExcept(&'a [Arg]),
+    /// Inside one of the server's own commands, no other key may be looked up.
+    ShareOfKeys,
 }
 
-fn server_flags() -> u32 {
-    // SAFETY: the context may be null.
-    unsafe { flags(ptr::null_mut()) }
+impl Account {
+    fn read() -> Self {
+        let info = InfoSection::read(c"memory");
+        let used = info.number(c"used_memory");
+        let (limit, used) = match info.number(c"maxmemory") {
+            0 => (memory::system_limit(info.number(c"total_system_memory")), used),
+            bytes => (Limit::MaxMemory(bytes), used.saturating_sub(info.number(c"mem_not_counted_for_evict"))),
+        };
+        Self { in_keys: info.number(c"used_memory_dataset"), info, limit, used }
+    }
+
+    fn check_size(&self, total: u64) -> Result<(), OutOfMemory> {
+        if total > self.limit.bytes() {
+            Err(OutOfMemory::TooLarge { needed: total, limit: self.limit })
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_room(&self, demand: Demand, estimate: Estimate) -> Result<(), OutOfMemory> {
+        let evicts = server::has_flag(raw::REDISMODULE_CTX_FLAGS_EVICT);
+        let headroom = if evicts { (self.limit.bytes() / 8).min(MOST_HEADROOM) } else { 0 };
+        let excess = (self.used + demand.extra + headroom).saturating_sub(self.limit.bytes());
+        if excess == 0 || demand.extra < LARGE_ALLOCATION {
+            return Ok(());
+        }
+        let own_bytes = demand.total.saturating_sub(demand.extra);
+        let other_keys = self.in_keys.saturating_sub(own_bytes);
+        let evictable = match evicts {
+            false => 0,
+            true if eviction::evicts_any_key(&self.info) => other_keys,
+            true => match estimate {
+                Estimate::SampleExcept(writing) => eviction::volatile_bytes(writing, excess).min(other_keys),
+                Estimate::ShareOfKeys => (other_keys as f64 * eviction::volatile_share()) as u64,
+            },
+        };
+        if excess <= evictable {
+            return Ok(());
+        }
+        Err(OutOfMemory::NoRoom { needed: demand.extra, kept: self.used.saturating_sub(evictable), limit: self.limit })
+    }
 }
 
-/// Fields of `INFO memory`; 0 for one that the server lacks.
-fn memory_info<const N: usize>(fields: [&CStr; N]) -> [u64; N] {
-    // SAFETY: the context may be null, and the data is freed after its last use.
-    unsafe {
-        let info = api!(RedisModule_GetServerInfo)(ptr::null_mut(), c"memory".as_ptr());
-        let values =
-            fields.map(|field| api!(RedisModule_ServerInfoGetFieldUnsigned)(info, field.as_ptr(), ptr::null_mut()));
-        api!(RedisModule_FreeServerInfo)(ptr::null_mut(), info);
-        values
+fn check(demand: Demand, estimate: Estimate) -> Result<(), OutOfMemory> {
+    let account = Account::read();
+    account.check_size(demand.total)?;
+    account.check_room(demand, estimate)?;
+    memory::check_obtainable(demand.extra)
+}
+
+/// Whether the server takes its data from a primary or a file. That has happened already, so no
+/// limit of ours may refuse it.
+fn is_following() -> bool {
+    server::has_flag(
+        raw::REDISMODULE_CTX_FLAGS_LOADING
+            | raw::REDISMODULE_CTX_FLAGS_ASYNC_LOADING
+            | raw::REDISMODULE_CTX_FLAGS_SLAVE,
+    )
+}
+
+#[inline]
+pub fn is_worth_checking(demand: Demand) -> bool {
+    demand.total >= SMALL_VALUE
+}
+
+/// For a client's call that is writing the keys `writing`.
+pub fn check_call(demand: Demand, writing: &[Arg]) -> Result<(), OutOfMemory> {
+    check(demand, Estimate::SampleExcept(writing))
+}
+
+pub fn check_copy(demand: Demand) -> Result<(), OutOfMemory> {
+    if is_worth_checking(demand) && !is_following() { check(demand, Estimate::ShareOfKeys) } else { Ok(()) }
+}
+
+/// The rule for a value that comes from an RDB stream, such as the payload of `RESTORE`.
+pub struct ForLoading(*mut raw::RedisModuleIO);
+
+impl ForLoading {
+    /// # Safety
+    /// `stream` outlives this value.
+    pub unsafe fn new(stream: *mut raw::RedisModuleIO) -> Self {
+        Self(stream)
+    }
+
+    fn applies_to(&self, demand: Demand) -> bool {
+        is_worth_checking(demand) && !is_following() && !self.is_importing_slot()
+    }
+
+    /// Redis 8's atomic slot migration only logs a value that fails to load, and completes.
+    fn is_importing_slot(&self) -> bool {
+        // SAFETY: the stream is live, and so is its key's name unless that is null.
+        unsafe {
+            let (Some(key_name), Some(slot_of), Some(is_served)) = (
+                raw::RedisModule_GetKeyNameFromIO,
+                raw::RedisModule_ClusterKeySlot,
+                raw::RedisModule_ClusterCanAccessKeysInSlot,
+            ) else {
+                return false;
+            };
+            let name = key_name(self.0);
+            !name.is_null() && is_served(slot_of(name.cast_mut()) as i32) == 0
+        }
+    }
+
+    /// A short payload can claim any size. Whether there is room shows only once it has been read.
+    pub fn check_before(&self, demand: Demand) -> Result<(), OutOfMemory> {
+        if self.applies_to(demand) {
+            Account::read().check_size(demand.total)?;
+            memory::check_obtainable(demand.extra)?;
+        }
+        Ok(())
+    }
+
+    /// The payload counts as used until the command ends, and is then freed. So a value fits
+    /// wherever a string of its size does.
+    pub fn check_after(&self, value_bytes: u64, payload_bytes: u64) -> Result<(), OutOfMemory> {
+        let demand = Demand::new_value(value_bytes);
+        if !self.applies_to(demand) {
+            return Ok(());
+        }
+        let mut account = Account::read();
+        account.used = account.used.saturating_sub(value_bytes + payload_bytes);
+        account.in_keys = account.in_keys.saturating_sub(value_bytes + payload_bytes);
+        account.check_room(demand, Estimate::ShareOfKeys)
     }
 }

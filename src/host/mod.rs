@@ -12,37 +12,66 @@ macro_rules! api {
     };
 }
 
+// The server as a whole.
 mod arg;
-mod command;
-mod context;
-mod data_type;
+mod clock;
 mod error;
-mod info;
+mod server;
+
+// Module types and their values.
+mod ageing;
+mod callbacks;
+mod data_type;
 mod io;
+mod whole_value;
+
+// Memory.
+mod eviction;
+mod held_expiry;
+mod memory_rule;
+
+// One call.
+mod bitmap;
+mod call;
+mod cluster;
+mod context;
+mod fault;
 mod key;
 mod keyspace;
-mod memory_rule;
-mod module;
+mod replication;
 mod reply;
+
+// What the module declares as it loads.
+mod command;
+mod family;
+mod info;
+mod key_spec;
+mod module;
 mod setting;
 mod syntax;
 
 pub use arg::Arg;
-pub use command::{Access, Call, Command, Keys, Speed, handler};
-pub use context::{Context, now_ms, now_ns};
+pub use call::{Call, handler};
+pub use callbacks::Type;
+pub use clock::{now, now_ms};
+pub use command::Command;
+pub use context::{Context, Origin};
+pub(crate) use data_type::type_slot;
 pub use data_type::{DataType, TypeSlot};
 pub use error::{Error, Outcome, quoted};
-pub use info::Info;
+pub use family::{Family, Replaces};
+pub use info::Counter;
 pub use io::Aof;
-pub use key::{Key, ValueMut, WriteKey};
-pub use keyspace::{Keyspace, Replicator};
-pub use module::{Module, RawArgs, RawContext, on_load};
+pub use key::{Key, WriteKey};
+pub use module::{Identity, Plan, RawArgs, RawContext, on_load};
+pub use replication::Effect;
 pub use setting::Setting;
 pub use syntax::Param;
+pub use whole_value::SYNC_VALUE;
 
-/// Exports the function that the server calls on `loadmodule`.
+/// Exports the function that the server calls on `loadmodule`. `$plan` reads the load arguments.
 macro_rules! entry_point {
-    ($name:expr, $load:expr) => {
+    ($plan:expr) => {
         /// # Safety
         /// Only a server may call this, as it loads the module.
         #[allow(unsafe_code)]
@@ -53,7 +82,7 @@ macro_rules! entry_point {
             argc: std::ffi::c_int,
         ) -> std::ffi::c_int {
             // SAFETY: these are the server's own arguments.
-            unsafe { $crate::host::on_load(context, argv, argc, $name, $load) }
+            unsafe { $crate::host::on_load(context, argv, argc, $plan) }
         }
     };
 }

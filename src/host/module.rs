@@ -1,8 +1,11 @@
 //! Loading the module.
 
 use super::arg::Arg;
-use super::context::{Context, warn};
-use super::error::Outcome;
+use super::command::Command;
+use super::error::{Error, Outcome};
+use super::family::{Family, Replaces};
+use super::info::{self, Report};
+use super::{ageing, server, setting};
 use redis_module::raw;
 use std::ffi::{CStr, c_int};
 use std::panic::{self, AssertUnwindSafe};
@@ -10,52 +13,131 @@ use std::panic::{self, AssertUnwindSafe};
 pub type RawContext = *mut raw::RedisModuleCtx;
 pub type RawArgs = *mut *mut raw::RedisModuleString;
 
-/// Valkey refuses `CLUSTER MIGRATESLOTS` unless every module sets this. Redis has not assigned it.
-const HANDLES_ATOMIC_SLOT_MIGRATION: u32 = 1 << 5;
+/// Valkey refuses `CLUSTER MIGRATESLOTS` unless every module sets this. Redis may give the bit another meaning.
+const VALKEY_HANDLES_SLOT_MIGRATION: u32 = 1 << 5;
 
-/// The right to register things, which lasts while the module loads.
-pub struct Module<'a>(pub(super) Context<'a>);
+/// What `MODULE LIST` shows.
+#[derive(Clone, Copy)]
+pub struct Identity {
+    pub name: &'static CStr,
+    /// 1.2.3 as 10203.
+    pub version: c_int,
+}
+
+impl Identity {
+    pub fn own() -> Self {
+        let parts = [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"), env!("CARGO_PKG_VERSION_PATCH")];
+        Self {
+            name: c"sluice",
+            version: parts.iter().fold(0, |version, part| version * 100 + part.parse().unwrap_or(0)),
+        }
+    }
+}
+
+/// What to load, as the load arguments have decided.
+pub struct Plan {
+    pub identity: Identity,
+    pub families: Vec<&'static Family>,
+    /// Those that belong to no family.
+    pub commands: &'static [Command],
+    /// The first fields of `INFO`.
+    pub facts: Vec<(&'static str, &'static str)>,
+}
 
 /// # Safety
 /// The first three arguments are those of `RedisModule_OnLoad`.
-pub unsafe fn on_load(
-    context: RawContext,
-    argv: RawArgs,
-    argc: c_int,
-    name: &CStr,
-    load: fn(&Module, &[Arg]) -> Outcome,
-) -> c_int {
+pub unsafe fn on_load(context: RawContext, argv: RawArgs, argc: c_int, plan: fn(&[Arg]) -> Outcome<Plan>) -> c_int {
     const FAILED: c_int = raw::REDISMODULE_ERR as c_int;
-    let options = raw::REDISMODULE_OPTIONS_HANDLE_IO_ERRORS
-        | raw::REDISMODULE_OPTION_NO_IMPLICIT_SIGNAL_MODIFIED
-        | raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD
-        | HANDLES_ATOMIC_SLOT_MIGRATION;
+    // The server takes a module's name once, and before the load arguments can be read.
     // SAFETY: by the caller. Nothing is allocated before the API, and so the allocator, is set up.
-    let (context, args) = unsafe {
-        if raw::Export_RedisModule_Init(context, name.as_ptr(), version(), raw::REDISMODULE_APIVER_1 as c_int) == FAILED
-        {
-            return FAILED;
-        }
-        if raw::RedisModule_DefragAlloc.map(drop).is_none() {
-            warn(Some(Context::new(context)), "sluice needs Redis 6.2 or later, or Valkey; upgrade the server");
-            return FAILED;
-        }
-        api!(RedisModule_SetModuleOptions)(context, options as c_int);
-        (Context::new(context), Arg::slice(argv, argc))
+    let loaded = unsafe {
+        raw::Export_RedisModule_InitAPI(context);
+        panic::set_hook(Box::new(|panic| server::warn(&format!("sluice {}", panic.to_string().escape_debug()))));
+        panic::catch_unwind(AssertUnwindSafe(|| {
+            let plan = plan(Arg::slice(argv, argc));
+            announce(context, plan.as_ref().map_or(Identity::own(), |plan| plan.identity))?;
+            register(context, plan?)
+        }))
     };
-    panic::set_hook(Box::new(|panic| warn(None, &format!("sluice {}", panic.to_string().escape_debug()))));
-    match panic::catch_unwind(AssertUnwindSafe(|| load(&Module(context), args))) {
+    match loaded {
         Ok(Ok(())) => raw::REDISMODULE_OK as c_int,
         Ok(Err(error)) => {
-            warn(Some(context), error.message());
+            server::warn(error.message());
             FAILED
         }
         Err(_logged_panic) => FAILED,
     }
 }
 
-/// 1.2.3 as 10203.
-fn version() -> c_int {
-    let parts = [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"), env!("CARGO_PKG_VERSION_PATCH")];
-    parts.iter().fold(0, |version, part| version * 100 + part.parse().unwrap_or(0))
+/// # Safety
+/// `loading` is the context in which the module loads.
+unsafe fn announce(loading: RawContext, Identity { name, version }: Identity) -> Outcome {
+    let options = raw::REDISMODULE_OPTIONS_HANDLE_IO_ERRORS
+        | raw::REDISMODULE_OPTION_NO_IMPLICIT_SIGNAL_MODIFIED
+        | raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD
+        | if server::is_valkey() { VALKEY_HANDLES_SLOT_MIGRATION } else { 0 };
+    // SAFETY: by the caller.
+    unsafe {
+        if raw::RedisModule_DefragAlloc.map(drop).is_none() {
+            return Err(Error::new("sluice needs Redis 6.2 or later, or Valkey; upgrade the server"));
+        }
+        if raw::Export_RedisModule_Init(loading, name.as_ptr(), version, raw::REDISMODULE_APIVER_1 as c_int) != 0 {
+            return Err(Error::new(format_args!(
+                "a module named {name:?} is loaded already; remove its loadmodule line"
+            )));
+        }
+        api!(RedisModule_SetModuleOptions)(loading, options as c_int);
+        server::make_own_context(loading);
+    }
+    Ok(())
+}
+
+/// # Safety
+/// `loading` is the context in which the module loads.
+unsafe fn register(loading: RawContext, Plan { identity, families, commands, facts }: Plan) -> Outcome {
+    // SAFETY: by the caller.
+    unsafe {
+        for family in &families {
+            let category = category_of(loading, family);
+            let is_free = family.types.iter().all(|data_type| (data_type.register)(loading))
+                && family.commands.iter().all(|command| command.register(loading, category));
+            if !is_free {
+                return Err(conflict(family));
+            }
+        }
+        assert!(commands.iter().all(|command| command.register(loading, None)), "sluice is loaded already");
+        setting::register(loading, identity.name, families.iter().flat_map(|family| family.settings))?;
+        let types = families.iter().flat_map(|family| family.types).copied().collect();
+        let counters = families.iter().flat_map(|family| family.counters).copied().collect();
+        info::register(loading, Report { facts, types, counters });
+        ageing::start(loading);
+    }
+    Ok(())
+}
+
+/// Adds the family's ACL category. `None` where the server cannot.
+///
+/// # Safety
+/// `loading` is the context in which the module loads.
+unsafe fn category_of(loading: RawContext, family: &Family) -> Option<&'static CStr> {
+    if family.replaces != Replaces::BuiltIn {
+        // SAFETY: by the caller. The call fails only if another module has added the name.
+        unsafe { raw::RedisModule_AddACLCategory?(loading, family.category.as_ptr()) };
+    }
+    Some(family.category)
+}
+
+fn conflict(family: &Family) -> Error {
+    let name = family.commands[0].name.to_string_lossy().to_uppercase();
+    let prefix = name.split('.').next().unwrap_or_default();
+    Error::new(match family.replaces {
+        Replaces::RedisBloom => format!(
+            "another module, such as RedisBloom (bundled with Redis 8), already provides {prefix}.*: remove its loadmodule \
+             line, or load sluice with the arguments 'bloom no' to leave out RedisBloom's commands and keep the rest"
+        ),
+        Replaces::RedisCell => {
+            format!("another module, such as redis-cell, already provides {prefix}.*: remove its loadmodule line")
+        }
+        Replaces::BuiltIn => format!("another module already provides {prefix}.*: remove its loadmodule line"),
+    })
 }

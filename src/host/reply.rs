@@ -2,28 +2,37 @@
 
 use super::context::Context;
 use super::error::{Error, c_string};
-use redis_module::raw;
+use super::fault;
+use redis_module::raw::{self, RedisModuleCtx};
 use std::ffi::{CStr, c_long};
 
 impl Context<'_> {
-    #[inline(always)]
-    pub fn reply_integer(self, value: i64) {
-        // SAFETY: the context is live.
-        unsafe { api!(RedisModule_ReplyWithLongLong)(self.raw, value) };
+    /// Notes that one value is being sent, which promises `elements` more.
+    #[inline]
+    fn send(self, elements: usize) -> *mut RedisModuleCtx {
+        let owed = &self.0.replies_owed;
+        owed.set(owed.get() + elements - 1);
+        self.raw()
     }
 
-    #[inline(always)]
+    #[inline]
+    pub fn reply_integer(self, value: i64) {
+        // SAFETY: the context is live.
+        unsafe { api!(RedisModule_ReplyWithLongLong)(self.send(0), value) };
+    }
+
+    #[inline]
     pub fn reply_count(self, value: u64) {
         self.reply_integer(value.try_into().unwrap_or(i64::MAX));
     }
 
     /// Redis 6.2 gives modules no booleans, so there it is 1 or 0 in RESP3 too.
-    #[inline(always)]
+    #[inline]
     pub fn reply_bool(self, value: bool) {
         // SAFETY: the context is live.
         unsafe {
             match raw::RedisModule_ReplyWithBool {
-                Some(reply) => _ = reply(self.raw, value.into()),
+                Some(reply) => _ = reply(self.send(0), value.into()),
                 None => self.reply_integer(value.into()),
             }
         }
@@ -31,12 +40,13 @@ impl Context<'_> {
 
     pub fn reply_double(self, value: f64) {
         // SAFETY: the context is live.
-        unsafe { api!(RedisModule_ReplyWithDouble)(self.raw, value) };
+        unsafe { api!(RedisModule_ReplyWithDouble)(self.send(0), value) };
     }
 
+    #[inline]
     pub fn reply_null(self) {
         // SAFETY: the context is live.
-        unsafe { api!(RedisModule_ReplyWithNull)(self.raw) };
+        unsafe { api!(RedisModule_ReplyWithNull)(self.send(0)) };
     }
 
     pub fn reply_ok(self) {
@@ -46,18 +56,19 @@ impl Context<'_> {
     /// A simple string.
     pub fn reply_word(self, word: &CStr) {
         // SAFETY: the context is live.
-        unsafe { api!(RedisModule_ReplyWithSimpleString)(self.raw, word.as_ptr()) };
+        unsafe { api!(RedisModule_ReplyWithSimpleString)(self.send(0), word.as_ptr()) };
     }
 
     pub fn reply_bytes(self, bytes: &[u8]) {
         // SAFETY: the context is live, and the server copies the bytes.
-        unsafe { api!(RedisModule_ReplyWithStringBuffer)(self.raw, bytes.as_ptr().cast(), bytes.len()) };
+        unsafe { api!(RedisModule_ReplyWithStringBuffer)(self.send(0), bytes.as_ptr().cast(), bytes.len()) };
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn reply_array(self, len: usize) {
         // SAFETY: the context is live.
-        unsafe { api!(RedisModule_ReplyWithArray)(self.raw, len as c_long) };
+        unsafe { api!(RedisModule_ReplyWithArray)(self.send(len), len as c_long) };
+        fault::reach(fault::Point::Reply);
     }
 
     /// A flat array in RESP2, and on Redis 6.2.
@@ -65,7 +76,7 @@ impl Context<'_> {
         // SAFETY: the context is live.
         unsafe {
             match raw::RedisModule_ReplyWithMap {
-                Some(reply) => _ = reply(self.raw, pairs as c_long),
+                Some(reply) => _ = reply(self.send(2 * pairs), pairs as c_long),
                 None => self.reply_array(2 * pairs),
             }
         }
@@ -77,14 +88,29 @@ impl Context<'_> {
         self
     }
 
+    /// A map of names to counts.
+    pub fn reply_counts(self, fields: &[(&CStr, u64)]) {
+        self.reply_map(fields.len());
+        for &(name, count) in fields {
+            self.reply_field(name).reply_count(count);
+        }
+    }
+
     pub fn reply_error(self, error: &Error) {
         // SAFETY: the context is live, and the server copies the text.
-        unsafe { api!(RedisModule_ReplyWithError)(self.raw, c_string(error.text()).as_ptr()) };
+        unsafe { api!(RedisModule_ReplyWithError)(self.send(0), c_string(error.text()).as_ptr()) };
+    }
+
+    /// Sends `error` in place of every value that the client still expects, which keeps it in step.
+    #[cold]
+    pub(super) fn finish_with(self, error: &Error) {
+        while self.0.replies_owed.get() > 0 {
+            self.reply_error(error);
+        }
     }
 
     /// Whether the client speaks RESP3.
     pub fn has_maps(self) -> bool {
-        // SAFETY: the context is live.
-        unsafe { super::context::flags(self.raw) & raw::REDISMODULE_CTX_FLAGS_RESP3 != 0 }
+        self.has_flag(raw::REDISMODULE_CTX_FLAGS_RESP3)
     }
 }

@@ -2,7 +2,6 @@
 
 use super::arg::Arg;
 use super::error::{Error, Outcome, c_string};
-use super::module::Module;
 use redis_module::raw::{self, RedisModuleString};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
@@ -11,6 +10,8 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 /// Known as `module.name`, and on Redis 8 as plain `name` too.
 pub struct Setting {
     pub name: &'static str,
+    /// RedisBloom's older name for it as a load argument.
+    pub alias: Option<&'static str>,
     pub get: fn() -> String,
     pub set: fn(&[u8]) -> Outcome,
 }
@@ -36,33 +37,38 @@ impl Registered {
     }
 }
 
-impl Module<'_> {
-    /// Registers the settings, then applies those of the configuration file.
-    pub fn register_settings(&self, module: &CStr, settings: &'static [Setting]) -> Outcome {
-        // SAFETY: the pointers were written at initialisation. Redis 8 brought `LoadDefaultConfigs`
-        // together with unprefixed names; Valkey accepts that flag, and prefixes all the same.
-        let (register, has_unprefixed) =
-            unsafe { (raw::RedisModule_RegisterStringConfig, raw::RedisModule_LoadDefaultConfigs.map(drop).is_some()) };
-        let Some(register) = register else {
-            return Ok(());
+/// Registers the settings, then applies those of the configuration file.
+///
+/// # Safety
+/// `loading` is the context in which the module loads.
+pub unsafe fn register(
+    loading: *mut raw::RedisModuleCtx,
+    module: &CStr,
+    settings: impl Iterator<Item = &'static Setting>,
+) -> Outcome {
+    // SAFETY: the pointers were written at initialisation. Redis 8 brought `LoadDefaultConfigs`
+    // together with unprefixed names; Valkey accepts that flag, and prefixes all the same.
+    let (register, has_unprefixed) =
+        unsafe { (raw::RedisModule_RegisterStringConfig, raw::RedisModule_LoadDefaultConfigs.map(drop).is_some()) };
+    let Some(register) = register else {
+        return Ok(());
+    };
+    for setting in settings {
+        // One setting with an alias. `CONFIG REWRITE` would give two a line each, and those could then disagree.
+        let (name, flags) = if has_unprefixed {
+            (format!("{0}|{1}.{0}", setting.name, module.to_string_lossy()), raw::REDISMODULE_CONFIG_UNPREFIXED)
+        } else {
+            (setting.name.into(), raw::REDISMODULE_CONFIG_DEFAULT)
         };
-        for setting in settings {
-            // One setting with an alias. `CONFIG REWRITE` would give two a line each, and those could then disagree.
-            let (name, flags) = if has_unprefixed {
-                (format!("{0}|{1}.{0}", setting.name, module.to_string_lossy()), raw::REDISMODULE_CONFIG_UNPREFIXED)
-            } else {
-                (setting.name.into(), raw::REDISMODULE_CONFIG_DEFAULT)
-            };
-            // The value after the load arguments is the default, as far as the server knows.
-            let (name, default) = (c_string(name), c_string((setting.get)()));
-            let data = Box::into_raw(Box::new(Registered { setting, lent: AtomicPtr::default() })).cast();
-            // SAFETY: the module is loading, the server copies the strings, and `data` is never freed.
-            unsafe { register(self.0.raw, name.as_ptr(), default.as_ptr(), flags, Some(get), Some(set), None, data) };
-        }
-        // SAFETY: the module is loading.
-        let failed = unsafe { api!(RedisModule_LoadConfigs)(self.0.raw) != 0 };
-        if failed { Err(Error::new("a setting is invalid; correct the one named above")) } else { Ok(()) }
+        // The value after the load arguments is the default, as far as the server knows.
+        let (name, default) = (c_string(name), c_string((setting.get)()));
+        let data = Box::into_raw(Box::new(Registered { setting, lent: AtomicPtr::default() })).cast();
+        // SAFETY: the module is loading, the server copies the strings, and `data` is never freed.
+        unsafe { register(loading, name.as_ptr(), default.as_ptr(), flags, Some(get), Some(set), None, data) };
     }
+    // SAFETY: the module is loading.
+    let failed = unsafe { api!(RedisModule_LoadConfigs)(loading) != 0 };
+    if failed { Err(Error::new("a setting is invalid; correct the one named above")) } else { Ok(()) }
 }
 
 unsafe extern "C" fn get(_name: *const c_char, data: *mut c_void) -> *mut RedisModuleString {

@@ -1,104 +1,132 @@
-//! A command's arguments, as `COMMAND DOCS` describes them.
+//! A command's parameters. They are written once, and give its arity, its keys, its hints in
+//! `COMMAND DOCS` and the options that its parser accepts.
 
-use redis_module::raw;
 use std::ffi::CStr;
-use std::{mem, ptr};
 
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A key that the command writes, unless it only reads.
+    Key,
+    /// A key that a writing command only reads.
+    SourceKey,
+    /// The number of keys that follow.
+    KeyCount,
+    String,
+    Integer,
+    Double,
+    /// A keyword alone.
+    Word,
+    OneOf,
+    Block,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Param {
-    name: &'static CStr,
-    kind: raw::RedisModuleCommandArgType,
-    token: Option<&'static CStr>,
-    flags: u32,
-    key_spec: i32,
-    parts: &'static [Param],
+    pub(super) name: &'static CStr,
+    pub(super) kind: Kind,
+    pub(super) keyword: Option<&'static CStr>,
+    pub is_optional: bool,
+    pub is_many: bool,
+    pub parts: &'static [Param],
 }
 
 impl Param {
-    const fn new(name: &'static CStr, kind: raw::RedisModuleCommandArgType) -> Self {
-        Self { name, kind, token: None, flags: 0, key_spec: -1, parts: &[] }
+    const fn new(name: &'static CStr, kind: Kind) -> Self {
+        Self { name, kind, keyword: None, is_optional: false, is_many: false, parts: &[] }
     }
 
-    /// A key that the command's key spec at `key_spec` finds.
-    pub const fn key(name: &'static CStr, key_spec: i32) -> Self {
-        Self { key_spec, ..Self::new(name, raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_KEY) }
+    pub const fn key(name: &'static CStr) -> Self {
+        Self::new(name, Kind::Key)
+    }
+
+    pub const fn source_key(name: &'static CStr) -> Self {
+        Self::new(name, Kind::SourceKey)
+    }
+
+    pub const fn key_count() -> Self {
+        Self::new(c"numkeys", Kind::KeyCount)
     }
 
     pub const fn string(name: &'static CStr) -> Self {
-        Self::new(name, raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_STRING)
+        Self::new(name, Kind::String)
     }
 
     pub const fn integer(name: &'static CStr) -> Self {
-        Self::new(name, raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_INTEGER)
+        Self::new(name, Kind::Integer)
     }
 
     pub const fn double(name: &'static CStr) -> Self {
-        Self::new(name, raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_DOUBLE)
+        Self::new(name, Kind::Double)
     }
 
-    pub const fn word(token: &'static CStr) -> Self {
-        Self::new(token, raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_PURE_TOKEN).after(token)
+    pub const fn word(keyword: &'static CStr) -> Self {
+        Self::new(keyword, Kind::Word).after(keyword)
     }
 
     pub const fn one_of(name: &'static CStr, parts: &'static [Self]) -> Self {
-        Self { parts, ..Self::new(name, raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_ONEOF) }
+        Self { parts, ..Self::new(name, Kind::OneOf) }
     }
 
     pub const fn block(name: &'static CStr, parts: &'static [Self]) -> Self {
-        Self { parts, ..Self::new(name, raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_BLOCK) }
+        Self { parts, ..Self::new(name, Kind::Block) }
     }
 
-    pub const fn after(self, token: &'static CStr) -> Self {
-        Self { token: Some(token), ..self }
+    pub const fn after(self, keyword: &'static CStr) -> Self {
+        Self { keyword: Some(keyword), ..self }
     }
 
     pub const fn optional(self) -> Self {
-        Self { flags: self.flags | raw::REDISMODULE_CMD_ARG_OPTIONAL, ..self }
+        Self { is_optional: true, ..self }
     }
 
     pub const fn many(self) -> Self {
-        Self { flags: self.flags | raw::REDISMODULE_CMD_ARG_MULTIPLE, ..self }
+        Self { is_many: true, ..self }
+    }
+
+    /// The word that comes before its value; empty if there is none.
+    #[inline]
+    pub fn keyword(&self) -> &'static [u8] {
+        self.keyword.map_or(&[], CStr::to_bytes)
+    }
+
+    /// Whether `word` is its keyword, whole and in any letter case.
+    #[inline]
+    pub fn is_named_by(&self, word: &[u8]) -> bool {
+        self.keyword.is_some() && self.keyword().eq_ignore_ascii_case(word)
+    }
+
+    pub fn takes_value(&self) -> bool {
+        self.kind != Kind::Word
+    }
+
+    pub fn is_block(&self) -> bool {
+        self.kind == Kind::Block
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name.to_str().unwrap_or_default()
+    }
+
+    /// What an error calls it.
+    pub fn label(&self) -> &'static str {
+        self.keyword.unwrap_or(self.name).to_str().unwrap_or_default()
     }
 
     fn fewest_words(&self) -> i32 {
         let parts = self.parts.iter().map(Self::fewest_words);
         let own = match self.kind {
-            raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_PURE_TOKEN => 0,
-            raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_ONEOF => parts.min().unwrap_or(0),
-            raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_BLOCK => parts.sum(),
+            Kind::Word => 0,
+            Kind::OneOf => parts.min().unwrap_or(0),
+            Kind::Block => parts.sum(),
             _ => 1,
         };
-        if self.flags & raw::REDISMODULE_CMD_ARG_OPTIONAL == 0 { own + i32::from(self.token.is_some()) } else { 0 }
+        if self.is_optional { 0 } else { own + i32::from(self.keyword.is_some()) }
     }
 }
 
 /// The number of words in a call, with its name; negative where that is a minimum.
 pub(super) fn arity(params: &[Param]) -> i32 {
     let fewest = 1 + params.iter().map(Param::fewest_words).sum::<i32>();
-    if params.iter().all(|param| param.flags == 0 && param.parts.is_empty()) { fewest } else { -fewest }
-}
-
-/// The zero-terminated array that the server copies. It lives as long as `arena`.
-pub(super) fn describe(
-    params: &[Param],
-    arena: &mut Vec<Vec<raw::RedisModuleCommandArg>>,
-) -> *mut raw::RedisModuleCommandArg {
-    if params.is_empty() {
-        return ptr::null_mut();
-    }
-    // SAFETY: the struct is integers and pointers.
-    let zero: raw::RedisModuleCommandArg = unsafe { mem::zeroed() };
-    let described = params.iter().map(|param| raw::RedisModuleCommandArg {
-        name: param.name.as_ptr(),
-        type_: param.kind,
-        key_spec_index: param.key_spec,
-        token: param.token.map_or(ptr::null(), CStr::as_ptr),
-        flags: param.flags as i32,
-        subargs: describe(param.parts, arena),
-        ..zero
-    });
-    let mut array: Vec<_> = described.chain([zero]).collect();
-    let start = array.as_mut_ptr();
-    arena.push(array);
-    start
+    let is_one_word = |param: &Param| !param.is_optional && !param.is_many && param.parts.is_empty();
+    if params.iter().all(is_one_word) { fewest } else { -fewest }
 }

@@ -1,6 +1,7 @@
 //! The global allocator: the server's, so that `used_memory` and `maxmemory` see our values, or
 //! the system's in a process that is no server.
 
+use super::system::can_map;
 use redis_module::raw;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_void;
@@ -38,15 +39,22 @@ fn server_block(layout: Layout, allocate: impl FnOnce(usize) -> *mut c_void) -> 
     }
 }
 
+/// Older servers have only allocators that abort when they fail, so the system is asked first.
+fn unless_it_would_abort(size: usize, allocate: impl FnOnce() -> *mut c_void) -> *mut c_void {
+    const WORTH_ASKING: usize = 1 << 20;
+    if size < WORTH_ASKING || can_map(size) { allocate() } else { ptr::null_mut() }
+}
+
 // SAFETY: every block is freed by the allocator that made it, because the choice between the two is
 // made before the first allocation and never changes. `server_block` meets the layout.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as in `server_free`; both allocators take any non-zero size.
         unsafe {
-            match raw::RedisModule_TryAlloc.or(raw::RedisModule_Alloc) {
-                Some(alloc) => server_block(layout, |size| alloc(size)),
-                None => System.alloc(layout),
+            match (raw::RedisModule_TryAlloc, raw::RedisModule_Alloc) {
+                (Some(alloc), _) => server_block(layout, |size| alloc(size)),
+                (None, Some(alloc)) => server_block(layout, |size| unless_it_would_abort(size, || alloc(size))),
+                (None, None) => System.alloc(layout),
             }
         }
     }
@@ -54,9 +62,10 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as in `alloc`.
         unsafe {
-            match raw::RedisModule_TryCalloc.or(raw::RedisModule_Calloc) {
-                Some(calloc) => server_block(layout, |size| calloc(1, size)),
-                None => System.alloc_zeroed(layout),
+            match (raw::RedisModule_TryCalloc, raw::RedisModule_Calloc) {
+                (Some(calloc), _) => server_block(layout, |size| calloc(1, size)),
+                (None, Some(calloc)) => server_block(layout, |size| unless_it_would_abort(size, || calloc(1, size))),
+                (None, None) => System.alloc_zeroed(layout),
             }
         }
     }

@@ -31,21 +31,49 @@ pub fn size_class(bytes: usize) -> usize {
 }
 
 /// Moves allocations out of sparsely used pages.
-pub struct Relocator<'a>(&'a mut dyn FnMut(*mut c_void) -> *mut c_void);
+pub struct Relocator<'a> {
+    mover: &'a mut dyn FnMut(*mut c_void) -> *mut c_void,
+    should_stop: &'a dyn Fn() -> bool,
+    /// A value of many allocations is moved in steps, over several calls.
+    first_step: usize,
+    next_step: usize,
+    stopped_at: Option<usize>,
+}
 
 impl<'a> Relocator<'a> {
     /// # Safety
     /// Given a block of the server's allocator, `mover` returns null and leaves it alone, or frees
     /// it and returns a copy. It does not unwind.
-    pub unsafe fn new(mover: &'a mut dyn FnMut(*mut c_void) -> *mut c_void) -> Self {
-        Self(mover)
+    pub unsafe fn new(
+        mover: &'a mut dyn FnMut(*mut c_void) -> *mut c_void,
+        should_stop: &'a dyn Fn() -> bool,
+        first_step: usize,
+    ) -> Self {
+        Self { mover, should_stop, first_step, next_step: 0, stopped_at: None }
+    }
+
+    /// Runs `work`, unless an earlier call has done this step or this call's time is up.
+    pub fn step(&mut self, work: impl FnOnce(&mut Self)) {
+        let step = self.next_step;
+        self.next_step += 1;
+        if step > self.first_step && self.stopped_at.is_none() && (self.should_stop)() {
+            self.stopped_at = Some(step);
+        }
+        if step >= self.first_step && self.stopped_at.is_none() {
+            work(self);
+        }
+    }
+
+    /// The step at which the next call must start, if there is more to do.
+    pub fn stopped_at(&self) -> Option<usize> {
+        self.stopped_at
     }
 
     fn offer<T>(&mut self, block: *mut T, capacity: usize) -> *mut T {
         if capacity == 0 || size_of::<T>() == 0 || align_of::<T>() > SERVER_ALIGN {
             return block;
         }
-        let moved = (self.0)(block.cast());
+        let moved = (self.mover)(block.cast());
         if moved.is_null() { block } else { moved.cast() }
     }
 

@@ -5,11 +5,13 @@ mod allocator;
 mod buffer;
 mod footprint;
 mod list;
+mod system;
 
 pub use allocator::adopt;
 pub use buffer::Buffer;
 pub use footprint::{Footprint, Relocator, size_class};
 pub use list::OneOrMany;
+pub use system::{check_obtainable, system_limit};
 
 /// An allocation that failed, or that the memory rule forbids.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -18,8 +20,10 @@ pub enum OutOfMemory {
     Allocator(u64),
     #[error("the value needs {needed} bytes and {limit}; make it smaller or raise the limit")]
     TooLarge { needed: u64, limit: Limit },
-    #[error("the value needs {needed} more bytes, {used} are in use and {limit}; free some memory or raise the limit")]
-    NoRoom { needed: u64, used: u64, limit: Limit },
+    #[error(
+        "the value needs {needed} more bytes, {kept} are in use that eviction cannot free, and {limit}; free some memory or raise the limit"
+    )]
+    NoRoom { needed: u64, kept: u64, limit: Limit },
     #[error("command not allowed when used memory > 'maxmemory': it needs more memory")]
     OverLimit,
 }
@@ -30,8 +34,17 @@ pub enum Limit {
     MaxMemory(u64),
     #[error("the machine has {0}")]
     Machine(u64),
+    #[error("the container has {0}")]
+    Container(u64),
     #[error("a value takes at most {0}")]
     Format(u64),
+}
+
+impl Limit {
+    pub fn bytes(self) -> u64 {
+        let (Self::MaxMemory(bytes) | Self::Machine(bytes) | Self::Container(bytes) | Self::Format(bytes)) = self;
+        bytes
+    }
 }
 
 /// What a value is about to take.
@@ -47,20 +60,37 @@ impl Demand {
     pub fn new_value(bytes: u64) -> Self {
         Self { total: bytes, extra: bytes }
     }
+
+    /// For a value of `held` bytes that grows by about `step` at a time. Asking each time would be
+    /// slow, and each step alone is small enough to pass. So the step that crosses into another
+    /// stretch asks for all of that stretch, and the others for nothing.
+    pub fn of_small_step(held: usize, step: usize) -> Self {
+        const STRETCH: usize = 128 << 10;
+        if held / STRETCH == (held + step) / STRETCH {
+            return Self::new_value(0);
+        }
+        let extra = step.max(STRETCH) as u64;
+        Self { total: held as u64 + extra, extra }
+    }
 }
 
 /// Asked before memory is taken.
 pub type MemoryRule<'a> = &'a dyn Fn(Demand) -> Result<(), OutOfMemory>;
+
+/// A copy of `value`, if `rule` allows it.
+pub fn cloned<T: Clone + Footprint>(value: &T, rule: MemoryRule) -> Result<T, OutOfMemory> {
+    rule(Demand::new_value(value.heap_bytes() as u64)).map(|()| value.clone())
+}
 
 /// Allocates zeros without touching them, so that fresh pages cost nothing until they are written.
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Box<[T]>, OutOfMemory> {
     bytemuck::try_zeroed_slice_box(len).map_err(|()| OutOfMemory::Allocator(len.saturating_mul(size_of::<T>()) as u64))
 }
 
-/// Starts fetching the cache line that holds `byte`.
-#[inline(always)]
-pub fn prefetch(byte: &u8) {
-    let address: *const u8 = byte;
+/// Starts fetching the cache line that holds `item`.
+#[inline]
+pub fn prefetch<T>(item: &T) {
+    let address: *const T = item;
     // SAFETY: a prefetch changes no state that a program can see, and SSE is part of x86-64.
     #[cfg(target_arch = "x86_64")]
     unsafe {

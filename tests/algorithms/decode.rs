@@ -1,58 +1,23 @@
 //! Feeds bytes to one of the decoders, and uses whatever comes out. The fuzzer shares this file.
 
 use sluice::bulk::{Bulk, Framing};
-use sluice::codec::{DecodeError, Sink, Source};
+use sluice::codec::{DecodeError, Sink, Source, Tape};
 use sluice::families::bloom::core::{Change, Filter, Stored, redisbloom};
 use sluice::families::hll::core::builtin::{self, Builtin};
 use sluice::families::hll::core::{Operand, Precision, Sketch, Union};
-use sluice::families::limiter::core::Record;
-use sluice::families::limiter::core::gcra::{Allowance, Found, Gcra, Quota, Rate};
-use sluice::families::limiter::core::window::{Step, Window};
+use sluice::families::limiter::core::gcra::{Found, Gcra, Rate, RateMeter};
+use sluice::families::limiter::core::leases::Leases;
+use sluice::families::limiter::core::quota::{Quota, QuotaMeter};
+use sluice::families::limiter::core::window::{Window, WindowChange, WindowMeter};
+use sluice::families::limiter::core::{self as limits, Request, decide};
+use sluice::families::limiter::format as limit_format;
 use sluice::memory::{Demand, MemoryRule, OutOfMemory};
+use sluice::time::{Millis, Nanos};
 
 pub const NOW_MS: u64 = 1_800_000_000_000;
 
 const RULE: MemoryRule<'static> =
     &|Demand { total, .. }| if total < 1 << 18 { Ok(()) } else { Err(OutOfMemory::OverLimit) };
-
-/// RDB fields as plain bytes: eight for a number, and two of length before a string.
-#[derive(Default)]
-pub struct Tape<T>(pub T);
-
-impl Sink for Tape<Vec<u8>> {
-    fn unsigned(&mut self, value: u64) {
-        self.0.extend(value.to_le_bytes());
-    }
-
-    fn double(&mut self, value: f64) {
-        self.unsigned(value.to_bits());
-    }
-
-    fn bytes(&mut self, value: &[u8]) {
-        self.0.extend((value.len() as u16).to_le_bytes().iter().chain(value));
-    }
-}
-
-impl Tape<&[u8]> {
-    fn take(&mut self, len: usize) -> Result<&[u8], DecodeError> {
-        self.0.split_off(..len).ok_or(DecodeError::Malformed)
-    }
-}
-
-impl Source for Tape<&[u8]> {
-    fn unsigned(&mut self) -> Result<u64, DecodeError> {
-        Ok(u64::from_le_bytes(self.take(8)?.try_into().unwrap()))
-    }
-
-    fn double(&mut self) -> Result<f64, DecodeError> {
-        self.unsigned().map(f64::from_bits)
-    }
-
-    fn bytes(&mut self) -> Result<Box<[u8]>, DecodeError> {
-        let len = u16::from_le_bytes(self.take(2)?.try_into().unwrap());
-        self.take(len.into()).map(Into::into)
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Decoder {
@@ -64,12 +29,14 @@ pub enum Decoder {
     Builtin,
     Gcra,
     WindowRdb,
+    Quota,
+    Leases,
     LimiterRecords,
     Lines,
 }
 
 impl Decoder {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 12] = [
         Self::FilterRdb,
         Self::RedisBloomRdb,
         Self::Dump,
@@ -78,6 +45,8 @@ impl Decoder {
         Self::Builtin,
         Self::Gcra,
         Self::WindowRdb,
+        Self::Quota,
+        Self::Leases,
         Self::LimiterRecords,
         Self::Lines,
     ];
@@ -104,8 +73,10 @@ impl Decoder {
                 assert!(changed.is_none_or(|string| Builtin::parse(&string).is_ok()));
                 use_sketch(Union::of(vec![Operand::Builtin(string)], Precision::BUILTIN).to_sketch());
             }
-            Self::Gcra => use_gcra(Gcra::decode(bytes).ok()?),
-            Self::WindowRdb => use_window(Window::load(tape, RULE).ok()?),
+            Self::Gcra => use_gcra(limit_format::load_gcra(tape).ok()?),
+            Self::Quota => use_quota(limit_format::load_quota(tape).ok()?),
+            Self::Leases => use_leases(limit_format::load_leases(tape, RULE).ok()?),
+            Self::WindowRdb => use_window(limit_format::load_window(tape, RULE).ok()?),
             Self::LimiterRecords => use_window(apply_records(tape).ok()?),
             Self::Lines => {
                 let bulk = Bulk::new(bytes, Framing::Lines).ok()?;
@@ -136,16 +107,34 @@ fn apply_changes(tape: &mut Tape<&[u8]>) -> Result<Filter, DecodeError> {
 }
 
 fn apply_records(tape: &mut Tape<&[u8]>) -> Result<Window, DecodeError> {
-    let mut window = Window::default();
+    let (mut window, mut leases) = (Window::default(), Leases::default());
     while !tape.0.is_empty() {
-        match Record::decode(&tape.bytes()?)? {
-            Record::Gcra(states) => states.iter().copied().for_each(use_gcra),
-            Record::Step(step) if window.can_count(step) => window.record(step, RULE)?,
-            Record::Step(_) => {}
-            Record::Requests(requests) => window.extend(&requests, RULE)?,
+        for change in limit_format::decode_changes(&tape.bytes()?)?.into_iter().flatten() {
+            match change {
+                limits::Change::Delete => {}
+                limits::Change::Gcra(state) => use_gcra(state),
+                limits::Change::Quota(state) => use_quota(state),
+                limits::Change::Window(change) => change_window(&mut window, &change)?,
+                limits::Change::Leases(change) => leases.apply(&change),
+            }
         }
     }
+    use_leases(leases);
     Ok(window)
+}
+
+pub fn change_window(window: &mut Window, change: &WindowChange) -> Result<(), DecodeError> {
+    if let Some(demand) = window.check(change)? {
+        window.reserve(demand, RULE)?;
+    }
+    window.apply(change);
+    Ok(())
+}
+
+pub fn taped(write: impl FnOnce(&mut dyn Sink)) -> Vec<u8> {
+    let mut tape = Tape(Vec::new());
+    write(&mut tape);
+    tape.0
 }
 
 fn use_stored(stored: Stored) {
@@ -177,28 +166,53 @@ fn use_sketch(mut sketch: Sketch) {
     assert_eq!(Sketch::decode(&sketch.encode()).unwrap().count(), sketch.count());
     let union = Union::of(vec![Operand::Native(&sketch)], sketch.precision().min(Precision::BUILTIN));
     assert!(union.count() > 0);
-    assert!(sketch.precision() < Precision::BUILTIN || Builtin::parse(&builtin::encode(&union)).is_ok());
+    assert!(sketch.precision() < Precision::BUILTIN || Builtin::parse(builtin::encode(&union)).is_ok());
+}
+
+const NOW: Nanos = Nanos(NOW_MS * 1_000_000);
+const MOST: u64 = i64::MAX as u64;
+
+fn requests() -> [Request; 3] {
+    let (booked, locking) = (Request { max_wait: Some(Nanos(1 << 61)), ..Request::plain(1) }, Some(Nanos(1 << 61)));
+    [
+        booked,
+        Request { block: locking, ..Request::plain(1 << 62) },
+        Request { is_partial: true, ..Request::plain(MOST) },
+    ]
 }
 
 fn use_gcra(state: Gcra) {
-    let now_ns = NOW_MS * 1_000_000;
-    for (limit, count, period_ns) in [(1, 1, 1), (i64::MAX as u64, i64::MAX as u64, 1 << 61), (1000, 1, 1 << 61)] {
-        let allowance =
-            Allowance::new(Quota::new(limit, Rate { count, period_ns }).unwrap(), Found::State(state), now_ns);
-        let charged = allowance.judge(1).is_allowed().into();
-        for state in [allowance.settle(charged), state.refunded(limit, now_ns)].into_iter().flatten() {
-            assert_eq!(Gcra::decode(&state.encode()), Ok(state));
+    for (limit, count, period) in [(1, 1, 1), (MOST, MOST, 1 << 61), (1000, 1, 1 << 61)] {
+        let meter = RateMeter::new(limit, Rate { count, period: Nanos(period) }, Found::State(state), NOW);
+        let changed = requests().map(|request| decide(&meter, request, NOW).change);
+        for state in changed.into_iter().chain([state.refunded(limit, NOW)]).flatten() {
+            assert_eq!(
+                limit_format::load_gcra(&mut Tape(&taped(|tape| limit_format::save_gcra(state, tape))[..])),
+                Ok(state)
+            );
         }
+    }
+}
+
+fn use_quota(state: Quota) {
+    let meter = QuotaMeter::new(MOST, Millis(NOW_MS + 1), Some(state), NOW);
+    for state in requests().into_iter().filter_map(|request| decide(&meter, request, NOW).change) {
+        assert_eq!(state.validated(), Ok(state));
     }
 }
 
 fn use_window(mut window: Window) {
-    for (limit, quantity) in [(1, 1), (i64::MAX as u64, 1), (i64::MAX as u64, 1 << 62)] {
-        let step = Step { now_ms: NOW_MS, period_ms: 60_000, quantity };
-        if window.judge(limit, step).is_allowed() && window.record(step, RULE).is_ok() {
-            let mut tape = Tape::default();
-            window.save(&mut tape);
-            assert_eq!(Window::load(&mut Tape(&tape.0[..]), RULE).unwrap().expiry_ms(), window.expiry_ms());
+    for (limit, request) in [1, MOST].into_iter().flat_map(|limit| requests().map(|request| (limit, request))) {
+        let change = decide(&WindowMeter::new(limit, Nanos(60_000_000_000), &window, NOW), request, NOW).change;
+        if change.is_some_and(|change| change_window(&mut window, &change).is_ok()) {
+            let saved = taped(|tape| limit_format::save_window(&window, tape));
+            assert_eq!(limit_format::load_window(&mut Tape(&saved[..]), RULE).unwrap().expiry(), window.expiry());
         }
     }
+}
+
+fn use_leases(mut leases: Leases) {
+    let (verdict, change) = leases.acquire(2, Nanos(1 << 61), b"a", NOW);
+    change.iter().for_each(|change| leases.apply(change));
+    assert_eq!(leases.release(b"a", NOW).is_some(), verdict.is_allowed());
 }

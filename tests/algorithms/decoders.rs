@@ -1,23 +1,21 @@
 //! Every decoder, cut at every byte and with damaged fields.
 
-use crate::decode::{Decoder, NOW_MS, Tape};
-use crate::{UNLIMITED, filter, in_batches, seeded};
+use crate::bloom::filter;
+use crate::decode::{Decoder, NOW_MS, change_window, taped};
+use crate::{UNLIMITED, in_batches, seeded};
 use proptest::prelude::*;
-use sluice::codec::Sink;
 use sluice::families::bloom::core::{Change, Kind, Stored, redisbloom};
 use sluice::families::hll::core::{Operand, Precision, Sketch, Union, builtin};
-use sluice::families::limiter::core::Record;
-use sluice::families::limiter::core::gcra::{Allowance, Found, Quota, Rate};
-use sluice::families::limiter::core::window::{Step, Window};
+use sluice::families::limiter::core::gcra::{Found, Rate, RateMeter};
+use sluice::families::limiter::core::leases::Leases;
+use sluice::families::limiter::core::quota::QuotaMeter;
+use sluice::families::limiter::core::window::{Window, WindowChange, WindowMeter};
+use sluice::families::limiter::core::{self as limits, Meter};
+use sluice::families::limiter::format as limit_format;
+use sluice::time::{Millis, Nanos};
 use std::sync::LazyLock;
 
 type Sample = (Decoder, Vec<u8>);
-
-fn taped(write: impl FnOnce(&mut Tape<Vec<u8>>)) -> Vec<u8> {
-    let mut tape = Tape::default();
-    write(&mut tape);
-    tape.0
-}
 
 fn filter_samples(kind: Kind) -> Vec<Sample> {
     let mut filter = filter(kind, 0.01, 4, 2, NOW_MS);
@@ -60,16 +58,26 @@ fn sketch_samples() -> Vec<Sample> {
 }
 
 fn limiter_samples() -> Vec<Sample> {
-    let quota = Quota::new(10, Rate { count: 3, period_ns: 60_000_000_000 }).unwrap();
-    let state = Allowance::new(quota, Found::Nothing, NOW_MS * 1_000_000).settle(2).unwrap();
-    let step = |ms: u64| Step { now_ms: NOW_MS - 100 + ms, period_ms: 60_000, quantity: ms };
-    let mut window = Window::default();
-    (1..5).for_each(|ms| window.record(step(ms), UNLIMITED).unwrap());
-    let records = window.records().chain([Record::Step(step(9)), Record::Gcra(vec![state].into())]);
+    let (minute, before) = (Nanos::from_seconds(60), |ms: u64| Nanos((NOW_MS - ms) * 1_000_000));
+    let state = RateMeter::new(10, Rate { count: 3, period: minute }, Found::Nothing, before(0)).charge(2).unwrap();
+    let quota = QuotaMeter::new(10, Millis(NOW_MS + 5000), None, before(0)).charge(2).unwrap();
+    let (mut window, mut leases) = (Window::default(), Leases::default());
+    let mut changes = vec![limits::Change::Gcra(state), limits::Change::Quota(quota)];
+    for ms in (1..4).rev() {
+        let call = WindowMeter::new(10, minute, &window, before(ms)).charge(ms).unwrap();
+        let lease = leases.acquire(10, minute, &[ms as u8], before(ms)).1.unwrap();
+        change_window(&mut window, &call).unwrap();
+        leases.apply(&lease);
+        changes.extend([limits::Change::Window(call), limits::Change::Leases(lease)]);
+    }
+    changes.push(limits::Change::Window(WindowChange::Refund { now: Millis(NOW_MS), quantity: 2 }));
+    let record = limit_format::encode_changes(&changes.into_iter().map(Some).collect::<Vec<_>>());
     vec![
-        (Decoder::Gcra, state.encode().to_vec()),
-        (Decoder::WindowRdb, taped(|tape| window.save(tape))),
-        (Decoder::LimiterRecords, taped(|tape| records.for_each(|record| record.encode(|record| tape.bytes(record))))),
+        (Decoder::Gcra, taped(|tape| limit_format::save_gcra(state, tape))),
+        (Decoder::Quota, taped(|tape| limit_format::save_quota(quota, tape))),
+        (Decoder::WindowRdb, taped(|tape| limit_format::save_window(&window, tape))),
+        (Decoder::Leases, taped(|tape| limit_format::save_leases(&leases, tape))),
+        (Decoder::LimiterRecords, taped(|tape| tape.bytes(&record))),
     ]
 }
 

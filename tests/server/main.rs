@@ -1,36 +1,22 @@
-//! Tests against a real server, one file for each concern.
+//! Tests against a real server: those of each family, and the suites that every family must pass.
 
 #[path = "../support/mod.rs"]
 mod support;
 
-mod bad_input;
-mod bitmaps;
-mod bulk;
-mod citizen;
-mod cluster;
-mod crashes;
-mod dumps;
-mod filters;
-mod formats;
-mod huge;
-mod limiters;
-mod manual;
-mod memory;
-mod merge;
-mod migration;
+mod families;
 mod peers;
-mod persistence;
-mod replication;
-mod settings;
-mod sketches;
-mod windows;
+mod suites;
 mod workload;
 
-use support::{Client, Server};
+use support::{Client, Server, Setup};
 
-/// A server with default settings, and a client. The server lives as long as its binding.
+/// A server with the profile's settings, and a client. The server lives as long as its binding.
 fn start() -> (Server, Client) {
-    let server = Server::start();
+    start_with(Setup::new())
+}
+
+fn start_with(setup: Setup) -> (Server, Client) {
+    let server = setup.start();
     let client = server.client();
     (server, client)
 }

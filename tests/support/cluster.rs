@@ -6,8 +6,12 @@ pub fn id(node: &Server) -> String {
 
 /// Three primaries with a third of the slots each, then a replica of the first.
 pub fn start_cluster() -> Vec<Server> {
+    start_cluster_with("")
+}
+
+pub fn start_cluster_with(more_config: &str) -> Vec<Server> {
     let config = "cluster-enabled yes\ncluster-node-timeout 2000\ncluster-replica-validity-factor 0\ncluster-allow-replica-migration no";
-    let nodes: Vec<_> = (0..4).map(|_| Setup::new().config(config).start()).collect();
+    let nodes: Vec<_> = (0..4).map(|_| Setup::new().config(config).config(more_config).start()).collect();
     for (index, (node, slots)) in nodes.iter().zip([0..5461, 5461..10_923, 10_923..16_384]).enumerate() {
         node.client().get_with::<()>("CLUSTER ADDSLOTS", slots.collect::<Vec<u16>>());
         node.client().setup(&format!("CLUSTER SET-CONFIG-EPOCH {}", index + 1));

@@ -18,7 +18,8 @@ use std::time::{Duration, Instant};
 /// Says that the running test cannot run here. It writes past the harness, which hides a passing test's output.
 pub fn skip(reason: &str) {
     let test = std::thread::current();
-    writeln!(std::io::stderr(), "\nSKIPPED {}: {reason}", test.name().unwrap_or_default()).unwrap();
+    let line = format!("\nSKIPPED {}: {reason}\n", test.name().unwrap_or_default());
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// Polls until `done`. The deadline only ends a test that hangs; it is far beyond any honest wait.

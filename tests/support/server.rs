@@ -120,6 +120,17 @@ impl Setup {
         self.dir.path().join(name)
     }
 
+    /// The commands of an AOF without a preamble, whether it is one file or several.
+    pub fn aof(&self) -> Vec<u8> {
+        let Ok(folder) = fs::read_dir(self.path("appendonlydir")) else {
+            return fs::read(self.path("appendonly.aof")).unwrap();
+        };
+        let mut files: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
+        files.retain(|path| path.extension().is_some_and(|ending| ending == "aof"));
+        files.sort();
+        files.iter().flat_map(|path| fs::read(path).unwrap_or_default()).collect()
+    }
+
     pub fn url(&self) -> String {
         profile::url(self.port.number, self.needs_login)
     }
@@ -171,7 +182,11 @@ impl Drop for Setup {
         if std::thread::panicking() {
             return eprintln!(
                 "the server's log ends: {:#?}",
-                log.lines().rev().filter(|line| line.contains(" # ")).take(3).collect::<Vec<_>>()
+                log.lines()
+                    .rev()
+                    .filter(|line| line.contains(" # ") && !line.contains("WARNING"))
+                    .take(3)
+                    .collect::<Vec<_>>()
             );
         }
         let is_fault = |line: &&str| {
@@ -207,6 +222,11 @@ impl Server {
 
     pub fn at_least(major: u32, minor: u32) -> bool {
         version() >= (major, minor)
+    }
+
+    /// Whether `REDIS_SERVER` runs a server for another processor.
+    pub fn is_emulated() -> bool {
+        env::var_os("SLUICE_EMULATED").is_some()
     }
 
     pub fn port(&self) -> u16 {

@@ -1,15 +1,18 @@
-//! `BM.*`: a Bloom filter in one of the server's own bitmaps.
+//! The `BM.*` commands.
 
-use crate::command::args::Args;
-use crate::command::number;
-use crate::families::bitmap::core::{Geometry, MAX_BYTES};
-use crate::host::{Arg, Call, Error, Key, Outcome};
+use crate::command::params::{CAPACITY, ERROR_RATE, ITEM, KEY};
+use crate::command::{Args, number};
+use super::core::{Geometry, MAX_BYTES};
+use crate::host::{Arg, Call, Command, Effect, Error, Key, Outcome, Param, handler};
 use crate::memory::{self, Demand};
 use bitvec::prelude::*;
 use smallvec::SmallVec;
+use std::borrow::Cow;
 
 /// Each bit can cost a `SETBIT`, so this keeps one call under a second.
 const MAX_BITS_PER_CALL: u64 = 1_000_000;
+
+const PARAMS: &[Param] = &[KEY, ERROR_RATE, CAPACITY, ITEM.many()];
 
 struct Request<'a> {
     name: &'a Arg,
@@ -21,7 +24,7 @@ impl<'a> Request<'a> {
     fn parse(argv: &'a [Arg]) -> Outcome<Self> {
         let mut args = Args::new(argv);
         let name = args.next()?;
-        let geometry = Geometry::new(number::error_rate(args.word()?)?, number::capacity(args.word()?)?);
+        let geometry = Geometry::new(args.value(&ERROR_RATE, number::error_rate)?, args.value(&CAPACITY, number::capacity)?);
         let items = args.one_or_more()?;
         if geometry.bytes > MAX_BYTES {
             return Err(Error::new(format_args!(
@@ -38,7 +41,7 @@ impl<'a> Request<'a> {
         Ok(Self { name, geometry, items })
     }
 
-    fn bitmap<'k>(&self, key: &'k Key) -> Outcome<Option<&'k [u8]>> {
+    fn bitmap<'k>(&self, key: &'k Key) -> Outcome<Option<Cow<'k, [u8]>>> {
         match key.string_len() {
             Some(len) if len as u64 == self.geometry.bytes => Ok(key.string()),
             Some(len) => Err(Error::new(format_args!(
@@ -66,39 +69,52 @@ impl<'a> Request<'a> {
     }
 }
 
-pub fn exists(Call { context, mut keys, argv }: Call) -> Outcome {
+pub const EXISTS: Command = Command::read(c"bm.exists", PARAMS, handler(exists))
+    .fast()
+    .docs(c"Tells which items a Bloom filter in an ordinary bitmap may hold.", c"O(hashes) for each item");
+
+fn exists(Call { context, mut keys, argv }: Call) -> Outcome {
     let request = Request::parse(argv)?;
     let key = keys.read(request.name);
     let bitmap = request.bitmap(&key)?;
     context.reply_array(request.items.len());
-    request.each_missing(bitmap, |clear| context.reply_bool(clear.next().is_none()));
+    request.each_missing(bitmap.as_deref(), |clear| context.reply_bool(clear.next().is_none()));
     Ok(())
 }
 
-pub fn add(Call { context, mut keys, argv }: Call) -> Outcome {
+pub const ADD: Command = Command::insert(c"bm.add", PARAMS, handler(add))
+    .docs(c"Adds items to a Bloom filter in an ordinary bitmap.", c"O(hashes) for each item");
+
+fn add(Call { context, mut keys, argv }: Call) -> Outcome {
     let request = Request::parse(argv)?;
     let Request { name, geometry, items } = request;
-    // Each offset to set, with its item.
-    let mut missing = Vec::new();
-    let is_new_key = {
-        let key = keys.write(name);
-        let bitmap = request.bitmap(&key)?;
+    // Each bit to write, with the item that it belongs to.
+    let mut bits = Vec::new();
+    // Opened for writing, so that a new key counts as no miss.
+    keys.write(name, ADD.name, |key| {
+        let bitmap = request.bitmap(key)?;
+        if bitmap.is_none() {
+            context.check_memory(Demand::new_value(geometry.bytes))?;
+            // Clearing the last bit gives the string its length.
+            bits.push((None, (geometry.bytes * 8 - 1, false)));
+        }
         let mut item = 0;
-        request.each_missing(bitmap, |clear| {
-            missing.extend(clear.map(|offset| (item, offset)));
+        request.each_missing(bitmap.as_deref(), |clear| {
+            bits.extend(clear.map(|offset| (Some(item), (offset, true))));
             item += 1;
         });
-        bitmap.is_none()
-    };
-    if is_new_key {
-        context.check_memory(Demand::new_value(geometry.bytes))?;
-        keys.set_bit(name, geometry.bytes * 8 - 1, false)?;
-    }
+        Ok(((), Effect::Unchanged))
+    })?;
     let mut is_new = SmallVec::<[bool; 128]>::from_elem(false, items.len());
-    for (item, offset) in missing {
-        is_new[item] |= !keys.set_bit(name, offset, true)?;
-    }
+    let mut owners = bits.iter().map(|&(item, _)| item);
+    keys.set_bits(name, bits.iter().map(|&(_, bit)| bit), |was_set| {
+        if let Some(item) = owners.next().flatten() {
+            is_new[item] |= !was_set;
+        }
+    })?;
     context.reply_array(items.len());
-    is_new.iter().for_each(|&is_new| context.reply_bool(is_new));
+    for is_new in is_new {
+        context.reply_bool(is_new);
+    }
     Ok(())
 }

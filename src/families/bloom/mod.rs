@@ -1,3 +1,17 @@
-pub(crate) mod commands;
+//! Bloom filters: `BF.*`.
+
+mod commands;
 pub mod core;
-pub(crate) mod types;
+mod settings;
+mod types;
+
+use crate::host::{Family, Replaces, Type};
+
+pub(crate) const FAMILY: Family = Family {
+    category: c"bloom",
+    replaces: Replaces::RedisBloom,
+    commands: commands::ALL,
+    types: &[Type::of::<types::ClassicType>(), Type::of::<types::FilterType>()],
+    settings: settings::ALL,
+    counters: &[],
+};

@@ -1,21 +1,20 @@
-//! HyperLogLogs: `sluice-pf`.
+//! The module type of sketches.
 
+use super::core::Sketch;
+use super::format;
 use crate::codec::{DecodeError, Sink, Source};
-use crate::families::hll::core::Sketch;
-use crate::host::{Aof, DataType};
-use crate::memory::{MemoryRule, OutOfMemory};
-use crate::types::{VERSION, own_slot};
+use crate::host::{DataType, type_slot};
+use crate::memory::{self, MemoryRule, OutOfMemory};
 use std::ffi::CStr;
-
-pub const SYNC_SKETCH: &CStr = c"pf.sync";
 
 pub struct SketchType;
 
 impl DataType for SketchType {
     type Value = Sketch;
     const NAME: &'static CStr = c"sluice-pf";
-    const VERSION: i32 = VERSION;
-    own_slot!();
+    const LABEL: &'static str = "hyperloglog";
+    const VERSION: i32 = format::VERSION as i32;
+    type_slot!(SketchType);
 
     fn save(value: &Sketch, sink: &mut dyn Sink) {
         sink.bytes(&value.encode());
@@ -25,11 +24,7 @@ impl DataType for SketchType {
         Sketch::decode(&source.bytes()?)
     }
 
-    fn rewrite(value: &Sketch, aof: &mut Aof) {
-        aof.record(SYNC_SKETCH, &value.encode());
-    }
-
-    fn copy(value: &Sketch, _rule: MemoryRule) -> Result<Sketch, OutOfMemory> {
-        Ok(value.clone())
+    fn copy(value: &Sketch, rule: MemoryRule) -> Result<Sketch, OutOfMemory> {
+        memory::cloned(value, rule)
     }
 }

@@ -1,3 +1,27 @@
-pub(crate) mod commands;
+//! Rate limiters: `CL.*`.
+//!
+//! There are three kinds of limit, each a *meter* that says how much remains at one moment:
+//!
+//! - a **rate** with a burst, by the generic cell rate algorithm (GCRA);
+//! - a sliding **window**, which remembers each request for one period;
+//! - a **quota**, which counts requests until a fixed time.
+//!
+//! One function, [`core::decide`], turns a meter and a request into a verdict, whatever the kind and
+//! the options. What it changes is a [`core::Change`], which is also what replicas get, so that no
+//! copy judges a call again by its own clock.
+
+mod commands;
 pub mod core;
-pub(crate) mod types;
+pub mod format;
+mod types;
+
+use crate::host::{Family, Replaces, Type};
+
+pub(crate) const FAMILY: Family = Family {
+    category: c"limiter",
+    replaces: Replaces::RedisCell,
+    commands: commands::ALL,
+    types: &[Type::of::<types::GcraType>(), Type::of::<types::WindowType>(), Type::of::<types::QuotaType>(), Type::of::<types::LeasesType>()],
+    settings: &[],
+    counters: &[&commands::ALLOWED, &commands::REFUSED],
+};

@@ -1,63 +1,46 @@
-//! Limiters: `sluice-cl` for GCRA and `sluice-sw` for the sliding window.
+//! A module type for each kind of limit.
 
+use super::core::leases::Leases;
+use super::core::window::Window;
+use super::core::{PackedGcra, PackedQuota};
+use super::format;
 use crate::codec::{DecodeError, Sink, Source};
-use crate::families::limiter::core::gcra::Gcra;
-use crate::families::limiter::core::window::Window;
-use crate::families::limiter::core::{PackedGcra, Record};
-use crate::host::{Aof, DataType};
-use crate::memory::{Demand, Footprint, MemoryRule, OutOfMemory};
-use crate::types::{VERSION, own_slot};
+use crate::host::{DataType, type_slot};
+use crate::memory::{self, MemoryRule, OutOfMemory};
 use std::ffi::CStr;
 
-/// The server hashes this name for each allowed request, and an eighth letter would cost a round more.
-pub const SYNC_LIMIT: &CStr = c"cl.sync";
+macro_rules! limiter_type {
+    ($type:ident($value:ty), $name:literal, $label:literal, oldest: $oldest:literal, save: $save:expr, load: $load:expr) => {
+        pub struct $type;
 
-pub struct GcraType;
+        impl DataType for $type {
+            type Value = $value;
+            const NAME: &'static CStr = $name;
+            const LABEL: &'static str = $label;
+            const VERSION: i32 = format::VERSION as i32;
+            const OLDEST_VERSION: i32 = $oldest;
+            type_slot!($type);
 
-impl DataType for GcraType {
-    type Value = PackedGcra;
-    const NAME: &'static CStr = c"sluice-cl";
-    const VERSION: i32 = VERSION;
-    own_slot!();
+            fn save(value: &$value, sink: &mut dyn Sink) {
+                $save(value, sink);
+            }
 
-    fn save(value: &PackedGcra, sink: &mut dyn Sink) {
-        sink.bytes(&value.unpack().encode());
-    }
+            fn load(source: &mut dyn Source, _version: i32, rule: MemoryRule) -> Result<$value, DecodeError> {
+                $load(source, rule)
+            }
 
-    fn load(source: &mut dyn Source, _version: i32, _rule: MemoryRule) -> Result<PackedGcra, DecodeError> {
-        Gcra::decode(&source.bytes()?).map(Into::into)
-    }
-
-    fn rewrite(value: &PackedGcra, aof: &mut Aof) {
-        Record::of(&[value.unpack()]).encode(|record| aof.record(SYNC_LIMIT, record));
-    }
-
-    fn copy(value: &PackedGcra, _rule: MemoryRule) -> Result<PackedGcra, OutOfMemory> {
-        Ok(value.clone())
-    }
+            fn copy(value: &$value, rule: MemoryRule) -> Result<$value, OutOfMemory> {
+                memory::cloned(value, rule)
+            }
+        }
+    };
 }
 
-pub struct WindowType;
-
-impl DataType for WindowType {
-    type Value = Window;
-    const NAME: &'static CStr = c"sluice-sw";
-    const VERSION: i32 = VERSION;
-    own_slot!();
-
-    fn save(value: &Window, sink: &mut dyn Sink) {
-        value.save(sink);
-    }
-
-    fn load(source: &mut dyn Source, _version: i32, rule: MemoryRule) -> Result<Window, DecodeError> {
-        Window::load(source, rule)
-    }
-
-    fn rewrite(value: &Window, aof: &mut Aof) {
-        value.records().for_each(|record| record.encode(|record| aof.record(SYNC_LIMIT, record)));
-    }
-
-    fn copy(value: &Window, rule: MemoryRule) -> Result<Window, OutOfMemory> {
-        rule(Demand::new_value(value.heap_bytes() as u64)).map(|()| value.clone())
-    }
-}
+limiter_type!(GcraType(PackedGcra), c"sluice-cl", "gcra", oldest: 1,
+    save: |state: &PackedGcra, sink| format::save_gcra(state.unpack(), sink),
+    load: |source, _| format::load_gcra(source).map(Into::into));
+limiter_type!(QuotaType(PackedQuota), c"sluice-qt", "quota", oldest: 2,
+    save: |state: &PackedQuota, sink| format::save_quota(state.unpack(), sink),
+    load: |source, _| format::load_quota(source).map(Into::into));
+limiter_type!(WindowType(Window), c"sluice-sw", "window", oldest: 1, save: format::save_window, load: format::load_window);
+limiter_type!(LeasesType(Leases), c"sluice-ls", "lease", oldest: 2, save: format::save_leases, load: format::load_leases);

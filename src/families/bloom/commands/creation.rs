@@ -1,40 +1,24 @@
 //! The options that create a filter, and creating it.
 
-use super::key;
-use super::transfer::SYNC;
-use crate::command::args::Args;
-use crate::command::{number, settings};
-use crate::families::bloom::core::{Change, Filter, Kind, MAX_ERROR, Spec, Stored};
-use crate::host::{Arg, Context, Error, Outcome, Replicator, WriteKey, now_ms};
+use super::super::core::{Filter, Kind, MAX_ERROR, Spec, Stored};
+use super::super::settings::{self, EXPANSION, LAYOUT};
+use super::key::{self, now_ms};
+use crate::command::params::{CAPACITY, ERROR_RATE, EX};
+use crate::command::{Args, Options, number};
+use crate::host::{Context, Error, Outcome, Param, WriteKey};
+use crate::time::Millis;
+
+pub const CAPACITY_OPTION: Param = CAPACITY.after(c"CAPACITY").optional();
+pub const ERROR_OPTION: Param = ERROR_RATE.after(c"ERROR").optional();
+pub const NONSCALING: Param = Param::word(c"NONSCALING").optional();
+pub const NOCREATE: Param = Param::word(c"NOCREATE").optional();
+pub const WINDOW: Param = Param::integer(c"window").after(c"WINDOW").optional();
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Syntax {
     Reserve,
     Insert,
     BulkAdd,
-}
-
-impl Syntax {
-    fn options(self) -> &'static [&'static str] {
-        const ALL: [&str; 11] = [
-            "ITEMS",
-            "CAPACITY",
-            "ERROR",
-            "NOCREATE",
-            "EXPANSION",
-            "NONSCALING",
-            "WINDOW",
-            "EX",
-            "LAYOUT",
-            "WIDTH",
-            "LINES",
-        ];
-        match self {
-            Self::Reserve => &ALL[4..9],
-            Self::Insert => &ALL[..9],
-            Self::BulkAdd => &ALL[1..],
-        }
-    }
 }
 
 /// What was given; the settings supply the rest.
@@ -49,13 +33,7 @@ pub struct Creation {
     ttl_seconds: Option<u32>,
     forbidden: bool,
     /// The word that ended the options: `ITEMS`, `WIDTH` or `LINES`.
-    pub ended_by: Option<&'static str>,
-}
-
-/// A filter that this call made, as it is replicated.
-pub struct Created {
-    change: Change,
-    expiry_ms: Option<u64>,
+    pub ended_by: Option<&'static Param>,
 }
 
 impl Creation {
@@ -63,7 +41,7 @@ impl Creation {
         let start = args.clone();
         let strict = Self::parse_strictly(args, syntax);
         // We never replicate `BF.RESERVE`, and RedisBloom ignores our options in it.
-        if (strict.is_ok() && syntax != Syntax::Reserve) || !context.is_replayed() {
+        if (strict.is_ok() && syntax != Syntax::Reserve) || !(context.origin() == crate::host::Origin::Log) {
             return strict;
         }
         *args = start;
@@ -73,25 +51,21 @@ impl Creation {
     fn parse_strictly(args: &mut Args, syntax: Syntax) -> Outcome<Self> {
         let mut creation = Self::default();
         if syntax == Syntax::Reserve {
-            creation.error = Some(number::error_rate(args.word()?)?);
-            creation.capacity = Some(number::capacity(args.word()?)?);
+            creation.error = Some(args.value(&ERROR_RATE, number::error_rate)?);
+            creation.capacity = Some(args.value(&CAPACITY, number::capacity)?);
         }
-        while let Some(option) = args.option(syntax.options())? {
-            match option {
-                "CAPACITY" => creation.capacity = Some(number::capacity(args.value(option)?)?),
-                "ERROR" => creation.error = Some(number::error_rate(args.value(option)?)?),
-                "EXPANSION" => creation.expansion = Some(number::expansion(args.value(option)?)?),
-                "LAYOUT" => creation.layout = Some(settings::layout(args.value(option)?)?),
-                "WINDOW" => creation.window_seconds = Some(number::seconds(option, args.value(option)?)?),
-                "EX" => creation.ttl_seconds = Some(number::seconds(option, args.value(option)?)?),
-                "NONSCALING" => creation.non_scaling = true,
-                "NOCREATE" => creation.forbidden = true,
-                _ => {
-                    creation.ended_by = Some(option);
-                    break;
-                }
-            }
-        }
+        let options = Options::read(args, [super::RESERVE, super::INSERT, super::BULK_ADD][syntax as usize])?;
+        let creation = Self {
+            error: creation.error.or(options.value(&ERROR_OPTION, number::error_rate)?),
+            capacity: creation.capacity.or(options.value(&CAPACITY_OPTION, number::capacity)?),
+            expansion: options.value(&EXPANSION, number::expansion)?,
+            non_scaling: options.has(&NONSCALING),
+            layout: options.value(&LAYOUT, settings::layout)?,
+            window_seconds: options.value(&WINDOW, number::seconds)?,
+            ttl_seconds: options.value(&EX, number::seconds)?,
+            forbidden: options.has(&NOCREATE),
+            ended_by: options.ended_by,
+        };
         if syntax == Syntax::Reserve && creation.non_scaling && creation.expansion > Some(0) {
             return Err(Error::new("a NONSCALING filter cannot have an EXPANSION; give one of the two"));
         }
@@ -108,17 +82,17 @@ impl Creation {
         let mut creation = Self::default();
         if syntax == Syntax::Reserve {
             creation.error = rate(args.word().ok()?);
-            creation.capacity = number::capacity(args.word().ok()?).ok();
+            creation.capacity = number::capacity(&CAPACITY, args.word().ok()?).ok();
         }
         while let Ok(word) = args.word() {
             match (syntax, &word.to_ascii_lowercase()[..]) {
-                (Syntax::Insert, [b'i', ..]) => return Some(Self { ended_by: Some("ITEMS"), ..creation }),
-                (Syntax::Insert, [b'c', ..]) => creation.capacity = number::capacity(args.word().ok()?).ok(),
+                (Syntax::Insert, [b'i', ..]) => return Some(Self { ended_by: Some(&crate::command::params::ITEMS), ..creation }),
+                (Syntax::Insert, [b'c', ..]) => creation.capacity = number::capacity(&CAPACITY, args.word().ok()?).ok(),
                 (Syntax::Insert, [b'e', b'r', ..]) => creation.error = rate(args.word().ok()?),
                 (Syntax::Insert, [b'n', _, b'c', ..]) => creation.forbidden = true,
                 (Syntax::Insert, [b'n', ..]) | (_, b"nonscaling") => creation.non_scaling = true,
                 (Syntax::Insert, [b'e', ..]) | (_, b"expansion") => {
-                    creation.expansion = number::expansion(args.word().ok()?).ok();
+                    creation.expansion = number::expansion(&EXPANSION, args.word().ok()?).ok();
                 }
                 _ => {}
             }
@@ -128,9 +102,9 @@ impl Creation {
 
     /// Puts a new filter in `key`, which is missing, if it passes `check`.
     #[cold]
-    pub fn create(&self, context: Context, key: &mut WriteKey, check: &dyn Fn(&Filter) -> Outcome) -> Outcome<Created> {
+    pub fn create(&self, context: Context, key: &mut WriteKey, check: &dyn Fn(&Filter) -> Outcome) -> Outcome {
         if self.forbidden {
-            return Err(key::not_found());
+            return Err(Error::not_found());
         }
         let defaults = *settings::defaults();
         let mut spec = Spec {
@@ -146,21 +120,14 @@ impl Creation {
         };
         let mut ttl_seconds = self.ttl_seconds;
         // We replicate each creation as its result, so this one is RedisBloom's. To its `BF.INSERT`, EX is EXPANSION.
-        if context.is_replayed() {
+        if context.origin() == crate::host::Origin::Log {
             spec.kind = Kind::Classic;
             spec.expansion = ttl_seconds.take().and_then(|ex| ex.try_into().ok()).unwrap_or(spec.expansion);
         }
         let filter = Filter::create(spec, now_ms, &|demand| context.check_memory(demand))?;
         check(&filter)?;
-        let change = Change::Create(filter.header());
         key::put(key, Stored::Ready(filter));
-        Ok(Created { change, expiry_ms: key.expire_in(ttl_seconds) })
-    }
-}
-
-impl Created {
-    pub fn replicate(&self, replicator: Replicator, name: &Arg) {
-        replicator.record(SYNC, &self.change.encode(), name.alone());
-        replicator.expiry(name, self.expiry_ms);
+        key.expire_if(ttl_seconds.map(|seconds| Millis(now_ms()) + Millis::from_seconds(seconds.into())));
+        Ok(())
     }
 }

@@ -1,10 +1,12 @@
 //! Commands that describe a filter.
 
-use super::key;
-use crate::command::args::{Args, position_in};
-use crate::families::bloom::core::{Filter, Kind, LayerStats, Stored};
-use crate::host::{Call, Context, Outcome, now_ms};
+use super::key::{self, now_ms};
+use crate::command::{Args, choose};
+use super::super::core::{Filter, Kind, LayerStats, Stored};
+use crate::host::{Call, Context, Outcome, Param};
 use crate::memory::Footprint;
+
+pub const FIELD: Param = Param::one_of(c"field", &[Param::word(c"CAPACITY"), Param::word(c"SIZE"), Param::word(c"FILTERS"), Param::word(c"ITEMS"), Param::word(c"EXPANSION")]).optional();
 
 fn bytes(filter: &Filter) -> u64 {
     (size_of::<Stored>() + filter.heap_bytes()) as u64
@@ -26,7 +28,7 @@ pub fn info(Call { context, mut keys, argv }: Call) -> Outcome {
     let name = args.next()?;
     let chosen = match args.rest() {
         [] => None,
-        [field] => Some(position_in(&["CAPACITY", "SIZE", "FILTERS", "ITEMS", "EXPANSION"], "field", field.bytes())?),
+        [field] => { let field = choose(&FIELD, field.bytes())?; FIELD.parts.iter().position(|part| part == field) },
         _ => return Err(args.wrong_number()),
     };
     let key = keys.read(name);

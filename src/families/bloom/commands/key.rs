@@ -1,15 +1,23 @@
 //! Getting a filter out of a key and into one, whichever of the two module types it has.
 
-use crate::families::bloom::core::{Filter, Operation, Stored};
-use crate::host::{Context, Error, Key, Outcome, ValueMut, WriteKey};
-use crate::types::{ClassicType, FilterType};
+use super::super::core::{Filter, MergeError, Operation, Refusal, Stored};
+use crate::host::{Context, Error, Key, Outcome, WriteKey};
+use super::super::types::{ClassicType, FilterType};
 
-pub fn not_found() -> Error {
-    Error::new("not found")
+pub fn now_ms() -> u64 {
+    crate::host::now_ms().0
 }
 
-pub fn already_exists() -> Error {
-    Error::new("item exists")
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        if let Refusal::Memory(cause) = refusal { cause.into() } else { Self::new(refusal) }
+    }
+}
+
+impl From<MergeError> for Error {
+    fn from(error: MergeError) -> Self {
+        if let MergeError::Memory(cause) = error { cause.into() } else { Self::new(error) }
+    }
 }
 
 #[cold]
@@ -19,16 +27,7 @@ fn still_loading() -> Error {
 
 #[inline(always)]
 pub fn stored<'k>(key: &'k Key) -> Outcome<Option<&'k Stored>> {
-    match key.get::<FilterType>().or_else(|| key.get::<ClassicType>()) {
-        None if !key.is_missing() => Err(Error::wrong_type()),
-        found => Ok(found),
-    }
-}
-
-#[inline(always)]
-pub fn stored_mut<'k>(key: &'k mut WriteKey) -> Outcome<ValueMut<'k, Stored>> {
-    let is_classic = stored(key)?.ok_or_else(not_found)?.is_classic();
-    if is_classic { key.get_mut::<ClassicType>() } else { key.get_mut::<FilterType>() }.ok_or_else(not_found)
+    key.value_of_either::<FilterType, ClassicType>()
 }
 
 #[inline(always)]
@@ -41,22 +40,20 @@ pub fn filter<'k>(key: &'k Key) -> Outcome<Option<&'k Filter>> {
 }
 
 pub fn existing<'k>(key: &'k Key) -> Outcome<&'k Filter> {
-    filter(key)?.ok_or_else(not_found)
+    filter(key)?.ok_or_else(Error::not_found)
 }
 
 /// Calls `change` on the filter that `key` must hold.
 #[inline(always)]
 pub fn update<T>(key: &mut WriteKey, change: impl FnOnce(&mut Filter) -> Outcome<T>) -> Outcome<T> {
-    match &mut *stored_mut(key)? {
-        Stored::Ready(filter) => change(filter),
-        Stored::Loading(_) => Err(still_loading()),
-    }
+    let ready = |stored: &mut Stored| if let Stored::Ready(filter) = stored { change(filter) } else { Err(still_loading()) };
+    key.change_either::<FilterType, ClassicType, _>(ready)?.ok_or_else(Error::not_found)
 }
 
 /// Counts the items only where the most that there could be are too many: lines may be empty.
 #[inline(always)]
 pub fn check_work(context: Context, filter: &Filter, operation: Operation, items: &(impl Iterator + Clone)) -> Outcome {
-    if items.size_hint().1.is_some_and(|most| filter.check_work(operation, most).is_ok()) || context.is_replayed() {
+    if items.size_hint().1.is_some_and(|most| filter.check_work(operation, most).is_ok()) || (context.origin() == crate::host::Origin::Log) {
         return Ok(());
     }
     Ok(filter.check_work(operation, items.clone().count())?)

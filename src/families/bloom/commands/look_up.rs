@@ -1,15 +1,15 @@
 //! Asking filters about items.
 
-use super::key;
-use crate::command::args::{Args, placed};
-use crate::families::bloom::core::Operation;
-use crate::host::{Call, Outcome, now_ms};
+use super::key::{self, now_ms};
+use crate::command::{Args, Options, numbered};
+use super::super::core::Operation;
+use crate::host::{Call, Error, Outcome};
 use bitvec::prelude::*;
 
 pub fn exists(Call { context, mut keys, argv }: Call) -> Outcome {
     let [name, item] = Args::new(argv).exactly()?;
     match key::filter(&keys.read(name))? {
-        Some(filter) => filter.look_up(placed(item.alone()), now_ms, |_, found| context.reply_bool(found)),
+        Some(filter) => filter.look_up(numbered(std::slice::from_ref(item)), now_ms, |_, found| context.reply_bool(found)),
         None => context.reply_bool(false),
     }
     Ok(())
@@ -30,9 +30,9 @@ fn look_up_arguments(Call { context, mut keys, argv }: Call, must_exist: bool) -
         Some(filter) => {
             key::check_work(context, filter, Operation::LookUp, &items.iter())?;
             context.reply_array(items.len());
-            filter.look_up(placed(items), now_ms, |_, found| context.reply_bool(found));
+            filter.look_up(numbered(items), now_ms, |_, found| context.reply_bool(found));
         }
-        None if must_exist => return Err(key::not_found()),
+        None if must_exist => return Err(Error::not_found()),
         None => {
             context.reply_array(items.len());
             items.iter().for_each(|_| context.reply_bool(false));
@@ -44,8 +44,7 @@ fn look_up_arguments(Call { context, mut keys, argv }: Call, must_exist: bool) -
 pub fn bulk_exists(Call { context, mut keys, argv }: Call) -> Outcome {
     let mut args = Args::new(argv);
     let name = args.next()?;
-    let framing = args.option(&["WIDTH", "LINES"])?;
-    let bulk = args.bulk(framing)?;
+    let bulk = Options::read(&mut args, &[crate::command::params::FRAMING])?.bulk(args)?;
     let mut bitmap = bitvec![u8, Msb0; 0; bulk.places()];
     if let Some(filter) = key::filter(&keys.read(name))? {
         let items = bulk.items();

@@ -41,7 +41,7 @@ pub type Chunk<'a> = (u64, Cow<'a, [u8]>);
 
 pub fn decode_header(bytes: &[u8]) -> Result<Header, DecodeError> {
     let header = match bytes.strip_prefix(MAGIC) {
-        Some(record) => codec::decode(record)?,
+        Some(record) => codec::decode(1, record)?,
         None => Header::Classic(redisbloom::decode_header(bytes)?),
     };
     header.validate().map(|()| header)
@@ -81,7 +81,7 @@ impl Filter {
         any_layout!(Header, &mut header, chain => {
             chain.layers.iter_mut().for_each(|layer| *layer = layer.clone().geometry());
         });
-        let fingerprint = codec::lend_encoded(&header, xxh3_64);
+        let fingerprint = xxh3_64(&codec::encode(1, &header));
         let stage = any_layout!(Self, self, chain => stage(chain.newest_epoch(), chain.layers.len()));
         Mark { fingerprint: fingerprint.to_le_bytes().into(), stage }
     }
@@ -89,7 +89,7 @@ impl Filter {
     pub(super) fn header_chunk(&self) -> Chunk<'_> {
         let bytes = match self.header() {
             Header::Classic(header) => redisbloom::encode_header(&header),
-            header => codec::lend_encoded(&header, |record| [MAGIC, record].concat()),
+            header => [MAGIC, &codec::encode(1, &header)].concat(),
         };
         (HEADER_ITERATOR, bytes.into())
     }

@@ -172,14 +172,14 @@ impl Filter {
     ) -> Added<Change> {
         any_layout!(Self, self, chain => {
             let Added { applied, changed, grown, stopped } = chain.add(items, clock, rule, report);
-            let grown = grown.iter().map(|layer| Change::Grow(codec::encode(layer).into_vec())).collect();
+            let grown = grown.iter().map(|layer| Change::Grow(codec::encode(1, layer).into_vec())).collect();
             Added { applied, changed, grown, stopped }
         })
     }
 
     /// Appends the layer of a [`Change::Grow`].
     pub fn apply_growth(&mut self, layer: &[u8], rule: MemoryRule) -> Result<(), DecodeError> {
-        any_layout!(Self, self, chain => apply_growth(chain, &codec::decode(layer)?, rule))
+        any_layout!(Self, self, chain => apply_growth(chain, &codec::decode(1, layer)?, rule))
     }
 
     /// Takes the counts of a [`Change::Counts`].
@@ -204,11 +204,11 @@ fn apply_growth<L: Layout>(chain: &mut Chain<L>, layer: &LayerHeader<L>, rule: M
 
 impl Change {
     pub fn encode(&self) -> Encoded {
-        codec::encode(self)
+        codec::encode(1, self)
     }
 
     pub fn decode(record: &[u8]) -> Result<Self, DecodeError> {
-        let change = codec::decode(record)?;
+        let change = codec::decode(1, record)?;
         if let Self::Create(header) = &change {
             header.validate()?;
         }

@@ -114,12 +114,9 @@ pub fn load(source: &mut dyn Source, version: i32, rule: MemoryRule) -> Result<F
             bits: source.unsigned()?,
             log2_bits: narrow(source, "bit count")?,
         };
-        // The server allocates the array as it reads it, so the rule is asked by the bit count.
-        let extra = probe.bits.div_ceil(8);
-        total = total.saturating_add(extra);
-        check_memory(Demand { total, extra }, rule)?;
         let bits = source.bytes()?;
-        require(bits.len() as u64 <= 2 * extra + 8, "layer size")?;
+        total += bits.len() as u64;
+        check_memory(Demand { total, extra: 0 }, rule)?;
         let header = LayerHeader { bytes: bits.len() as u64, capacity, items: source.unsigned()?, probe, stamp: () };
         header.validate()?;
         layers.push(header.with_bits(Buffer::Whole(bits)));

@@ -106,7 +106,7 @@ impl Stored {
 
     pub fn save(&self, sink: &mut dyn Sink) {
         let (filter, gaps) = self.parts();
-        sink.bytes(&codec::encode(&(filter.header(), gaps)));
+        sink.bytes(&codec::encode(1, &(filter.header(), gaps)));
         for bits in filter.buffers() {
             for range in rdb_pieces(bits.size()) {
                 let piece = bits.read(range);
@@ -116,7 +116,7 @@ impl Stored {
     }
 
     pub fn load(source: &mut dyn Source, rule: MemoryRule) -> Result<Self, DecodeError> {
-        let (header, gaps): (Header, Gaps) = codec::decode(&source.bytes()?)?;
+        let (header, gaps): (Header, Gaps) = codec::decode(1, &source.bytes()?)?;
         header.validate()?;
         let mut filter = header.allocate(rule)?;
         let size = filter.size();

@@ -11,6 +11,7 @@ use super::precision::Precision;
 use super::union::{Operand, Union};
 use crate::simd;
 use bitvec::prelude::*;
+use std::borrow::Cow;
 use std::ops::Range;
 
 pub const HEADER_BYTES: usize = 16;
@@ -30,14 +31,15 @@ pub enum Invalid {
 }
 
 /// A string whose every register has been checked.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Builtin<'a> {
     is_dense: bool,
-    body: &'a [u8],
+    string: Cow<'a, [u8]>,
 }
 
 impl<'a> Builtin<'a> {
-    pub fn parse(string: &'a [u8]) -> Result<Self, Invalid> {
+    pub fn parse(string: impl Into<Cow<'a, [u8]>>) -> Result<Self, Invalid> {
+        let string = string.into();
         let (is_dense, body) = match string.split_first_chunk::<HEADER_BYTES>() {
             Some(([b'H', b'Y', b'L', b'L', 0, ..], body)) if body.len() == DENSE_BYTES => (true, body),
             Some(([b'H', b'Y', b'L', b'L', 1, ..], body)) => (false, body),
@@ -48,28 +50,28 @@ impl<'a> Builtin<'a> {
         } else {
             each_run(body, |_, _| ()).is_some()
         };
-        valid.then_some(Self { is_dense, body }).ok_or(Invalid::Corrupt)
+        valid.then_some(Self { is_dense, string }).ok_or(Invalid::Corrupt)
     }
 
-    pub fn is_dense(self) -> bool {
+    pub fn is_dense(&self) -> bool {
         self.is_dense
     }
 
     /// Raises `registers`, one to a byte, to this string's.
-    pub(super) fn raise(self, registers: &mut [u8]) {
+    pub(super) fn raise(&self, registers: &mut [u8]) {
         if self.is_dense {
-            kernels::absorb_stream(simd::level(), registers, self.body);
+            kernels::absorb_stream(simd::level(), registers, &self.string[HEADER_BYTES..]);
         } else {
-            each_run(self.body, |run, value| registers[run].iter_mut().for_each(|slot| *slot = value.max(*slot)));
+            each_run(&self.string[HEADER_BYTES..], |run, value| registers[run].iter_mut().for_each(|slot| *slot = value.max(*slot)));
         }
     }
 
-    fn union(self) -> Union {
-        Union::of(vec![Operand::Builtin(self)], PRECISION)
+    fn union(&self) -> Union {
+        Union::of(vec![Operand::Builtin(self.clone())], PRECISION)
     }
 
     /// The string with `items` added, if they change it.
-    pub fn with_items<'i>(self, items: impl Iterator<Item = (usize, &'i [u8])>) -> Option<Vec<u8>> {
+    pub fn with_items<'i>(&self, items: impl Iterator<Item = (usize, &'i [u8])>) -> Option<Vec<u8>> {
         let mut union = self.union();
         let before = union.summary();
         union.add(items);
@@ -77,7 +79,7 @@ impl<'a> Builtin<'a> {
     }
 
     /// The string of a union that includes this one, if the two differ.
-    pub fn replaced_with(self, union: &Union) -> Option<Vec<u8>> {
+    pub fn replaced_with(&self, union: &Union) -> Option<Vec<u8>> {
         (self.union().registers() != union.registers()).then(|| encode(union))
     }
 }
@@ -193,7 +195,7 @@ mod tests {
         let empty = string_of(0);
         let header = &empty[..HEADER_BYTES];
         for body in [&[][..], &[0x7f], &[0x7f, 0xfe], &[0x7f, 0xff, 0x80], &[0x7f, 0xfe, 0x83]] {
-            assert_eq!(Builtin::parse(&[header, body].concat()).err(), Some(Invalid::Corrupt));
+            assert_eq!(Builtin::parse([header, body].concat()).err(), Some(Invalid::Corrupt));
         }
     }
 }

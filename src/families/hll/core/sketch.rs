@@ -144,7 +144,7 @@ impl Sketch {
     }
 
     pub fn encode(&self) -> Encoded {
-        let header = |encoding: Encoding| codec::encode(&(self.precision().bits(), encoding));
+        let header = |encoding: Encoding| codec::encode(1, &(self.precision().bits(), encoding));
         let mut out;
         match &self.0 {
             Form::Tiny(_, tiny) => {
@@ -164,7 +164,7 @@ impl Sketch {
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
-        let ((bits, encoding), body) = codec::decode_prefix(bytes)?;
+        let ((bits, encoding), body) = codec::decode_prefix(1, bytes)?;
         let precision = Precision::new(bits).ok_or(DecodeError::Field("precision"))?;
         let sketch = Self::decode_body(precision, encoding, body).ok_or(DecodeError::Field("registers"))?;
         require(Encoding::for_registers(sketch.summary().used(precision), precision) == encoding, "encoding")?;

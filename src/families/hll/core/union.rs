@@ -11,7 +11,7 @@ use super::tiny::Tiny;
 use crate::simd;
 use std::cmp::Reverse;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Operand<'a> {
     Native(&'a Sketch),
     Builtin(Builtin<'a>),

@@ -1,12 +1,23 @@
-//! `CL.*`
+//! The `CL.*` commands.
 
-mod commit;
-mod gcra;
+mod charge;
+mod leases;
+mod limit;
+mod refund;
 mod reply;
+mod store;
 mod sync;
-mod window;
 
-pub use gcra::{multi_throttle, peek, refund, throttle};
 pub use reply::{ALLOWED, REFUSED};
-pub use sync::sync;
-pub use window::window;
+
+pub const ALL: &[crate::host::Command] = &[
+    charge::THROTTLE,
+    charge::WINDOW,
+    charge::QUOTA,
+    charge::PEEK,
+    charge::MULTI_THROTTLE,
+    refund::REFUND,
+    leases::ACQUIRE,
+    leases::RELEASE,
+    sync::SYNC,
+];

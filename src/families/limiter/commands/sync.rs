@@ -1,38 +1,42 @@
-//! Applying a replicated limiter change. A client can send one too, so it is checked like any input.
+//! Applying a replicated change. A client can send one too, so it is checked like any input.
 
-use super::{gcra, window};
-use crate::codec::require;
-use crate::command::args::Args;
-use crate::families::limiter::core::Record;
-use crate::host::{Call, Error, Outcome};
-use crate::types::SYNC_LIMIT;
+use super::super::core::Change;
+use super::super::format;
+use super::super::types::{LeasesType, QuotaType, WindowType};
+use super::limit::find_gcra;
+use super::store::{SYNC_NAME, store};
+use crate::command::Args;
+use crate::command::params::{KEY, RECORD};
+use crate::host::{Call, Command, Error, Key, Origin, Outcome, handler};
 
-pub fn sync(Call { context, mut keys, argv }: Call) -> Outcome {
+pub const SYNC: Command = Command::internal(SYNC_NAME, &[RECORD, KEY.many()], handler(sync))
+    .docs(c"Internal: applies a replicated change to limits.", c"O(bytes of the record)");
+
+fn sync(Call { context, mut keys, argv }: Call) -> Outcome {
     let mut args = Args::new(argv);
     let (record, names) = (args.word()?, args.one_or_more()?);
-    let record = Record::decode(record)?;
-    let mut open = keys.write_all(names).map_err(|_| Error::new("a key is named twice"))?;
-    match (&record, &mut open[..]) {
-        (Record::Gcra(states), open) if states.len() == open.len() => {
-            // The primary has judged the key already; here redis-cell's string may expire at another time.
-            if !context.is_replayed() {
-                open.iter().try_for_each(|key| gcra::find(key).map(drop))?;
-            }
-            open.iter_mut().zip(states.iter()).for_each(|(key, &state)| gcra::store(key, state));
-        }
-        (&Record::Step(step), [key]) => {
-            require(window::inspect(key, |window| window.can_count(step))?, "quantity")?;
-            window::record(context, key, step)?;
-        }
-        // The server's own PEXPIREAT follows the last of these.
-        (Record::Requests(requests), [key]) => {
-            window::inspect(key, |_| ())?;
-            window::update(key, |window| Ok(window.extend(requests, &|demand| context.check_memory(demand))?))?;
-        }
-        _ => return Err(Error::new("the record is for another number of keys")),
+    let changes = format::decode_changes(record)?;
+    if changes.len() != names.len() {
+        return Err(Error::new("the record is for another number of keys"));
     }
-    drop(open);
-    keys.commit(SYNC_LIMIT, names, |replicator| replicator.verbatim());
+    keys.write_all(names, SYNC_NAME, |keys| {
+        // A primary has judged the keys already, and its word wins over whatever is here.
+        if context.origin() == Origin::Client {
+            keys.iter().zip(&changes).try_for_each(|(key, change)| check_type(key, change.as_ref()))?;
+        }
+        Ok(((), store(context, keys, &changes)?))
+    })?;
     context.reply_ok();
     Ok(())
+}
+
+fn check_type(key: &Key, change: Option<&Change>) -> Outcome {
+    match change {
+        None => Ok(()),
+        Some(Change::Delete) if key.get::<QuotaType>().is_some() => Ok(()),
+        Some(Change::Gcra(_) | Change::Delete) => find_gcra(key).map(drop),
+        Some(Change::Window(_)) => key.value::<WindowType>().map(drop),
+        Some(Change::Quota(_)) => key.value::<QuotaType>().map(drop),
+        Some(Change::Leases(_)) => key.value::<LeasesType>().map(drop),
+    }
 }

@@ -1,37 +1,58 @@
-//! The generic cell rate algorithm.
+//! The generic cell rate algorithm: a steady rate, with a burst.
 //!
 //! At `count` requests a `period`, time is measured in ticks of 1/`count` nanoseconds. One request
 //! then costs exactly `period` ticks, and nothing is ever rounded.
+//!
+//! Callers may disagree on a key's limit and rate, as in a rolling deploy. The requests spent then
+//! carry over in full, and only an admitted request changes the stored rate.
 
-use super::verdict::{Verdict, Wait};
-use super::{MAX_COUNT, MAX_PERIOD_NS, MAX_TIME_MS, NS_PER_MS};
-use crate::codec::{self, DecodeError, Encoded, require};
-use serde::{Deserialize, Serialize};
+use super::meter::Meter;
+use crate::codec::{DecodeError, require};
+use crate::limits::MAX_COUNT;
+use crate::time::{MAX_SECONDS, Millis, Nanos};
 
+const LONGEST_PERIOD: Nanos = Nanos::from_seconds(MAX_SECONDS);
 /// A hundred million years.
-const MAX_REFILL_NS: u128 = MAX_PERIOD_NS as u128 * 1_000_000;
+const LONGEST_REFILL_NANOS: u128 = LONGEST_PERIOD.0 as u128 * 1_000_000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Rate {
     pub count: u64,
-    pub period_ns: u64,
+    pub period: Nanos,
 }
 
 impl Rate {
+    /// Whether a spent allowance of `limit` comes back within a hundred million years.
+    #[inline]
+    pub fn can_refill(self, limit: u64) -> bool {
+        self.cost(limit) <= LONGEST_REFILL_NANOS.saturating_mul(self.count.into())
+    }
+
     #[inline]
     fn cost(self, requests: u64) -> u128 {
-        u128::from(requests) * u128::from(self.period_ns)
+        u128::from(requests) * u128::from(self.period.0)
     }
 
     #[inline]
-    fn ticks(self, ns: u64) -> u128 {
-        u128::from(ns) * u128::from(self.count)
+    fn ticks(self, time: Nanos) -> u128 {
+        u128::from(time.0) * u128::from(self.count)
     }
 
+    /// Rounded up.
     #[inline]
-    fn whole_ms(self, ticks: u128) -> u64 {
-        let each = self.ticks(NS_PER_MS);
-        quotient(ticks.saturating_add(each - 1), each)
+    fn time_of(self, ticks: u128) -> Millis {
+        let each = self.ticks(Nanos::MILLISECOND);
+        Millis(quotient(ticks.saturating_add(each - 1), each))
+    }
+
+    fn is_faster_than(self, other: Self) -> bool {
+        self.ticks(other.period) > other.ticks(self.period)
+    }
+
+    /// The cost at this rate of the requests that cost `ticks` at `other`, rounded up.
+    fn carry_over(self, ticks: u128, other: Self) -> u128 {
+        let each = other.cost(1);
+        self.cost(quotient(ticks, each)) + (ticks % each * self.cost(1)).div_ceil(each)
     }
 }
 
@@ -44,130 +65,161 @@ fn quotient(ticks: u128, each: u128) -> u64 {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
-pub struct Quota {
-    limit: u64,
-    rate: Rate,
-}
-
-impl Quota {
-    /// `None` where a spent allowance would take over a hundred million years to come back.
-    #[inline]
-    pub fn new(limit: u64, rate: Rate) -> Option<Self> {
-        (rate.cost(limit) <= MAX_REFILL_NS.saturating_mul(rate.count.into())).then_some(Self { limit, rate })
-    }
-}
-
-/// What a key stores. The rate is kept so that a new one carries over requests, not seconds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// What a key stores.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Gcra {
     /// When the allowance is full again, in ticks since 1970: the theoretical arrival time.
-    pub(super) full_at: u128,
-    pub(super) rate: Rate,
+    pub full_at: u128,
+    /// That of the last request to be admitted.
+    pub rate: Rate,
+    /// When a caller with a faster rate was first refused. For such callers alone, the allowance
+    /// comes back at their rate from then on.
+    pub faster_since: Option<Nanos>,
+    pub locked_until: Nanos,
 }
 
 impl Gcra {
+    pub fn new(full_at: u128, rate: Rate) -> Self {
+        Self { full_at, rate, faster_since: None, locked_until: Nanos::ZERO }
+    }
+
     /// Rounded up, so that expiry never hands out allowance early.
     #[inline]
-    pub fn expiry_ms(&self) -> u64 {
-        self.rate.whole_ms(self.full_at)
+    pub fn expiry(&self) -> Millis {
+        self.rate.time_of(self.full_at).max(self.locked_until.ceil())
     }
 
-    /// The state with `requests` given back, or `None` if the allowance is then full.
-    pub fn refunded(self, requests: u64, now_ns: u64) -> Option<Self> {
-        let full_at = self.full_at.saturating_sub(self.rate.cost(requests));
-        (full_at > self.rate.ticks(now_ns)).then_some(Self { full_at, ..self })
+    #[inline]
+    fn spent_at(&self, time: Nanos) -> u128 {
+        self.full_at.saturating_sub(self.rate.ticks(time))
     }
 
-    pub(super) fn validate(&self) -> Result<(), DecodeError> {
-        let Rate { count, period_ns } = self.rate;
-        require((1..=MAX_COUNT).contains(&count), "count")?;
-        require((1..=MAX_PERIOD_NS).contains(&period_ns), "period")?;
-        require(self.full_at < 1 << 127 && self.expiry_ms() <= MAX_TIME_MS, "arrival time")
+    /// The state with `requests` given back, or `None` if nothing is then left to remember.
+    pub fn refunded(self, requests: u64, now: Nanos) -> Option<Self> {
+        let refunded = Self { full_at: self.full_at.saturating_sub(self.rate.cost(requests)), ..self };
+        (refunded.spent_at(now) > 0 || self.locked_until > now).then_some(refunded)
     }
 
-    pub fn encode(&self) -> Encoded {
-        codec::encode(self)
-    }
-
-    pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
-        let state: Self = codec::decode(bytes)?;
-        state.validate().map(|()| state)
+    pub fn validated(self) -> Result<Self, DecodeError> {
+        require((1..=MAX_COUNT).contains(&self.rate.count), "count")?;
+        require((Nanos(1)..=LONGEST_PERIOD).contains(&self.rate.period), "period")?;
+        require(self.full_at < 1 << 127 && self.expiry() <= Millis::LATEST, "arrival time")?;
+        Ok(self)
     }
 }
 
 /// What a call finds at its key.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Found {
     Nothing,
     State(Gcra),
     /// redis-cell stores when the allowance is full again, and no rate.
-    RedisCell {
-        full_at_ns: u64,
-    },
+    RedisCell { full_at: Nanos },
 }
 
 impl Found {
     /// The length of the strings that redis-cell writes, from 2001 to 2286.
     pub const REDIS_CELL_DIGITS: usize = 19;
 
-    /// Recognises redis-cell's string: a time in nanoseconds, within two seconds of the key's expiry.
-    pub fn from_redis_cell(string: &[u8], expiry_ms: u64) -> Option<Self> {
-        let full_at_ns: u64 = str::from_utf8(string).ok()?.parse().ok()?;
-        ((full_at_ns / NS_PER_MS).abs_diff(expiry_ms) <= 2000).then_some(Self::RedisCell { full_at_ns })
+    /// Recognises redis-cell's string: a time in nanoseconds, at which its key expires. A `RESTORE`
+    /// can put the expiry off by any delay, and another server's clock can bring it forward a little.
+    pub fn from_redis_cell(string: &[u8], expiry: Millis) -> Option<Self> {
+        const FIRST_RELEASE: Millis = Millis::from_seconds(1_451_606_400);
+        const CLOCK_SKEW: Millis = Millis::from_seconds(86_400);
+        let full_at = Nanos(str::from_utf8(string).ok()?.parse().ok()?);
+        (FIRST_RELEASE..=expiry + CLOCK_SKEW).contains(&full_at.floor()).then_some(Self::RedisCell { full_at })
     }
 }
 
-/// One key at one moment, under the caller's quota.
-#[derive(Debug, Clone, Copy)]
-pub struct Allowance {
-    quota: Quota,
-    now: u128,
-    /// Ticks until the allowance is full; at most the cost of the whole limit.
+pub struct RateMeter {
+    limit: u64,
+    rate: Rate,
+    now: Nanos,
+    found: Found,
+    /// The cost of the requests that are spent, at the caller's rate. It can be beyond the limit.
     spent: u128,
-    /// Whether the stored state no longer says this, so that even a refusal must write.
-    requoted: bool,
 }
 
-impl Allowance {
+impl RateMeter {
     #[inline]
-    pub fn new(quota: Quota, found: Found, now_ns: u64) -> Self {
-        let Quota { limit, rate } = quota;
-        let now = rate.ticks(now_ns);
-        let (spent, new_rate) = match found {
-            Found::Nothing => (0, false),
-            Found::State(state) if state.rate == rate => (state.full_at.saturating_sub(now), false),
-            Found::State(Gcra { full_at, rate: old }) => {
-                let (ticks, each) = (full_at.saturating_sub(old.ticks(now_ns)), old.cost(1));
-                let whole = (ticks / each).min(limit.into()) as u64;
-                (rate.cost(whole) + (ticks % each * rate.cost(1)).div_ceil(each), true)
+    pub fn new(limit: u64, rate: Rate, found: Found, now: Nanos) -> Self {
+        let spent = match found {
+            Found::Nothing => 0,
+            Found::State(state) if state.rate == rate => state.spent_at(now),
+            Found::State(state) => Self::spent_under_another_rate(rate, &state, now),
+            Found::RedisCell { full_at } => rate.ticks(full_at - now),
+        };
+        Self { limit, rate, now, found, spent }
+    }
+
+    #[cold]
+    fn spent_under_another_rate(rate: Rate, state: &Gcra, now: Nanos) -> u128 {
+        let since = state.faster_since.filter(|_| rate.is_faster_than(state.rate)).map_or(now, |since| since.min(now));
+        rate.carry_over(state.spent_at(since), state.rate).saturating_sub(rate.ticks(now - since))
+    }
+
+    /// How long until no more than `requests` are spent, if nothing is admitted meanwhile. The key
+    /// drains at its stored rate until then, so a slower caller waits no longer than that takes.
+    #[inline]
+    fn time_to_drain_to(&self, requests: u64) -> Millis {
+        let (rate, spent) = match &self.found {
+            Found::State(state) if state.rate != self.rate && state.rate.is_faster_than(self.rate) => {
+                (state.rate, state.spent_at(self.now))
             }
-            Found::RedisCell { full_at_ns } => (rate.ticks(full_at_ns.saturating_sub(now_ns)), true),
+            _ => (self.rate, self.spent),
         };
-        // More than the limit is spent after the limit was lowered, or the clock stepped back.
-        let most = rate.cost(limit);
-        Self { quota, now, spent: spent.min(most), requoted: new_rate || spent > most }
+        rate.time_of(spent.saturating_sub(rate.cost(requests)))
     }
 
-    #[inline(always)]
-    pub fn judge(&self, quantity: u64) -> Verdict {
-        let Quota { limit, rate } = self.quota;
-        let (most, wanted) = (rate.cost(limit), self.spent + rate.cost(quantity));
-        let (wait, spent) = if wanted <= most {
-            (Wait::Allowed, wanted)
-        } else if quantity <= limit {
-            (Wait::Milliseconds(rate.whole_ms(wanted - most)), self.spent)
-        } else {
-            (Wait::Never, self.spent)
-        };
-        Verdict { wait, limit, remaining: quotient(most - spent, rate.cost(1)), reset_ms: rate.whole_ms(spent) }
-    }
-
-    /// The state to store once `charged` requests are admitted, or `None` if nothing changes.
     #[inline]
-    pub fn settle(&self, charged: u64) -> Option<Gcra> {
-        let rate = self.quota.rate;
-        let changes = charged > 0 || (self.requoted && self.spent > 0);
-        changes.then(|| Gcra { full_at: self.now + self.spent + rate.cost(charged), rate })
+    fn state_after(&self, charged: u64) -> Gcra {
+        Gcra::new(self.rate.ticks(self.now) + self.spent + self.rate.cost(charged), self.rate)
+    }
+}
+
+impl Meter for RateMeter {
+    type Change = Gcra;
+
+    fn limit(&self) -> u64 {
+        self.limit
+    }
+
+    #[inline]
+    fn remaining(&self) -> u64 {
+        quotient(self.rate.cost(self.limit).saturating_sub(self.spent), self.rate.cost(1))
+    }
+
+    #[inline]
+    fn wait_for(&self, quantity: u64) -> Millis {
+        self.time_to_drain_to(self.limit - quantity)
+    }
+
+    #[inline]
+    fn reset_after(&self, charged: u64) -> Millis {
+        if charged == 0 { self.time_to_drain_to(0) } else { self.rate.time_of(self.spent + self.rate.cost(charged)) }
+    }
+
+    #[inline]
+    fn locked_until(&self) -> Nanos {
+        if let Found::State(state) = &self.found { state.locked_until } else { Nanos::ZERO }
+    }
+
+    /// A quantity of 0 takes redis-cell's string over, which gives it the rate that a refund needs.
+    #[inline]
+    fn charge(&self, quantity: u64) -> Option<Gcra> {
+        (quantity > 0 || matches!(self.found, Found::RedisCell { .. })).then(|| self.state_after(quantity))
+    }
+
+    #[inline]
+    fn refuse(&self, locked_until: Nanos) -> Option<Gcra> {
+        let Found::State(state) = self.found else {
+            return (locked_until > self.now).then(|| Gcra { locked_until, ..self.state_after(0) });
+        };
+        let faster_since = state.faster_since.or(self.rate.is_faster_than(state.rate).then_some(self.now));
+        Some(Gcra { faster_since, locked_until, ..state }).filter(|changed| *changed != state)
+    }
+
+    fn booking_delay(&self, quantity: u64) -> Option<Millis> {
+        Some(self.rate.time_of(self.spent - self.rate.cost(self.limit - quantity)))
     }
 }

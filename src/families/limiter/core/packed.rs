@@ -1,72 +1,112 @@
-//! A GCRA state as it lies in memory. There can be a key for every user, so each byte counts.
+//! States as they lie in memory. There can be a key for every user, so each takes 16 bytes, and more
+//! only for a rare rate or while it is locked.
 
-use super::NS_PER_MS;
 use super::gcra::{Gcra, Rate};
+use super::quota::Quota;
 use crate::memory::{Footprint, Relocator, size_class};
-use std::num::NonZeroU32;
-
-/// Sixteen bytes, and nothing else for up to 65,535 requests in whole milliseconds up to 49 days.
-#[derive(Clone)]
-pub struct PackedGcra(Form);
+use crate::time::{Millis, Nanos};
+use std::num::{NonZeroU32, NonZeroU64};
 
 #[derive(Clone)]
-enum Form {
-    Narrow {
-        full_at_low: u64,
-        full_at_high: u16,
-        count: u16,
-        period_ms: NonZeroU32,
-    },
-    /// In words, since the server's allocator does not align a `u128`.
-    Wide(Box<Wide>),
+pub enum PackedGcra {
+    /// Up to 65,535 requests in whole milliseconds up to 49 days.
+    Narrow { full_at_low: u64, full_at_high: u16, count: u16, period_ms: NonZeroU32 },
+    Wide(Box<WideGcra>),
 }
 
 #[derive(Clone)]
-struct Wide {
+pub struct WideGcra {
+    /// In words, since the server's allocator does not align a `u128`.
     full_at: [u64; 2],
     rate: Rate,
+    faster_since: Option<NonZeroU64>,
+    locked_until: Nanos,
 }
 
 impl From<Gcra> for PackedGcra {
     #[inline]
-    fn from(Gcra { full_at, rate }: Gcra) -> Self {
+    fn from(Gcra { full_at, rate, faster_since, locked_until }: Gcra) -> Self {
         let (low, high) = (full_at as u64, (full_at >> 64) as u64);
+        let is_plain = faster_since.is_none() && locked_until == Nanos::ZERO && rate.period.0.is_multiple_of(Nanos::MILLISECOND.0);
         let narrow = || {
-            Some(Form::Narrow {
+            Some(Self::Narrow {
                 full_at_low: low,
                 full_at_high: high.try_into().ok()?,
                 count: rate.count.try_into().ok()?,
-                period_ms: NonZeroU32::new((rate.period_ns / NS_PER_MS).try_into().ok()?)
-                    .filter(|_| rate.period_ns.is_multiple_of(NS_PER_MS))?,
+                period_ms: NonZeroU32::new(rate.period.floor().0.try_into().ok()?)?,
             })
         };
-        Self(narrow().unwrap_or_else(|| Form::Wide(Box::new(Wide { full_at: [low, high], rate }))))
+        narrow().filter(|_| is_plain).unwrap_or_else(|| {
+            let faster_since = faster_since.and_then(|since| NonZeroU64::new(since.0));
+            Self::Wide(Box::new(WideGcra { full_at: [low, high], rate, faster_since, locked_until }))
+        })
     }
 }
 
 impl PackedGcra {
     #[inline]
     pub fn unpack(&self) -> Gcra {
-        let ([low, high], rate) = match self.0 {
-            Form::Narrow { full_at_low, full_at_high, count, period_ms } => (
-                [full_at_low, full_at_high.into()],
-                Rate { count: count.into(), period_ns: u64::from(period_ms.get()) * NS_PER_MS },
-            ),
-            Form::Wide(ref wide) => (wide.full_at, wide.rate),
-        };
-        Gcra { full_at: u128::from(high) << 64 | u128::from(low), rate }
+        let join = |low: u64, high: u64| u128::from(high) << 64 | u128::from(low);
+        match *self {
+            Self::Narrow { full_at_low, full_at_high, count, period_ms } => {
+                let rate = Rate { count: count.into(), period: Nanos(u64::from(period_ms.get()) * Nanos::MILLISECOND.0) };
+                Gcra::new(join(full_at_low, full_at_high.into()), rate)
+            }
+            Self::Wide(ref wide) => Gcra {
+                full_at: join(wide.full_at[0], wide.full_at[1]),
+                rate: wide.rate,
+                faster_since: wide.faster_since.map(|since| Nanos(since.get())),
+                locked_until: wide.locked_until,
+            },
+        }
     }
 }
 
 impl Footprint for PackedGcra {
     #[inline]
     fn heap_bytes(&self) -> usize {
-        if let Form::Wide(_) = self.0 { size_class(size_of::<Wide>()) } else { 0 }
+        if let Self::Wide(_) = self { size_class(size_of::<WideGcra>()) } else { 0 }
     }
 
     fn relocate(&mut self, relocator: &mut Relocator) {
-        if let Form::Wide(wide) = &mut self.0 {
+        if let Self::Wide(wide) = self {
             relocator.boxed(wide);
+        }
+    }
+}
+
+#[derive(Clone)]
+pub enum PackedQuota {
+    Narrow { used: u64, reset_at_ms: NonZeroU64 },
+    Wide(Box<Quota>),
+}
+
+impl From<Quota> for PackedQuota {
+    fn from(quota: Quota) -> Self {
+        match NonZeroU64::new(quota.reset_at.0) {
+            Some(reset_at_ms) if quota.locked_until == Nanos::ZERO => Self::Narrow { used: quota.used, reset_at_ms },
+            _ => Self::Wide(Box::new(quota)),
+        }
+    }
+}
+
+impl PackedQuota {
+    pub fn unpack(&self) -> Quota {
+        match *self {
+            Self::Narrow { used, reset_at_ms } => Quota { used, reset_at: Millis(reset_at_ms.get()), locked_until: Nanos::ZERO },
+            Self::Wide(ref quota) => **quota,
+        }
+    }
+}
+
+impl Footprint for PackedQuota {
+    fn heap_bytes(&self) -> usize {
+        if let Self::Wide(_) = self { size_class(size_of::<Quota>()) } else { 0 }
+    }
+
+    fn relocate(&mut self, relocator: &mut Relocator) {
+        if let Self::Wide(quota) = self {
+            relocator.boxed(quota);
         }
     }
 }
@@ -77,16 +117,19 @@ mod tests {
 
     #[test]
     fn nothing_is_lost_on_either_side_of_each_limit() {
-        assert_eq!(size_of::<PackedGcra>(), 16);
-        for (full_at, count, period_ns, is_narrow) in [
-            ((1 << 80) - 1, 65_535, u64::from(u32::MAX) * NS_PER_MS, true),
-            (1 << 80, 1, NS_PER_MS, false),
-            (1, 65_536, NS_PER_MS, false),
-            (1, 1, NS_PER_MS << 32, false),
-            (1, 1, NS_PER_MS + 1, false),
-            (1, 1, 1, false),
+        const MS: u64 = Nanos::MILLISECOND.0;
+        assert_eq!([size_of::<PackedGcra>(), size_of::<PackedQuota>()], [16, 16]);
+        let state = |full_at, count, period| Gcra::new(full_at, Rate { count, period: Nanos(period) });
+        for (state, is_narrow) in [
+            (state((1 << 80) - 1, 65_535, u64::from(u32::MAX) * MS), true),
+            (state(1 << 80, 1, MS), false),
+            (state(1, 65_536, MS), false),
+            (state(1, 1, MS << 32), false),
+            (state(1, 1, MS + 1), false),
+            (state(1, 1, 1), false),
+            (Gcra { faster_since: Some(Nanos(5)), ..state(1, 1, MS) }, false),
+            (Gcra { locked_until: Nanos(5), ..state(1, 1, MS) }, false),
         ] {
-            let state = Gcra { full_at, rate: Rate { count, period_ns } };
             let packed = PackedGcra::from(state);
             assert_eq!((packed.unpack(), packed.heap_bytes() == 0), (state, is_narrow));
         }

@@ -1,13 +1,15 @@
 //! What a limiter tells its caller.
 
+use crate::time::Millis;
 use std::cmp::Reverse;
 
-/// How long until a request would be admitted, shortest first.
+/// How long until a request would be admitted, shortest first. Times are rounded up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wait {
     Allowed,
-    /// Rounded up, so that a caller who waits this long is admitted.
-    Milliseconds(u64),
+    /// Admitted already, for a caller who sleeps this long before it acts.
+    Booked(Millis),
+    Refused(Millis),
     /// The quantity is larger than the limit.
     Never,
 }
@@ -18,12 +20,15 @@ pub struct Verdict {
     pub limit: u64,
     pub remaining: u64,
     /// Until the allowance is full again, rounded up.
-    pub reset_ms: u64,
+    pub reset: Millis,
 }
 
 impl Verdict {
+    /// For a limit of 0.
+    pub const NOTHING_ALLOWED: Self = Self { wait: Wait::Never, limit: 0, remaining: 0, reset: Millis::ZERO };
+
     pub fn is_allowed(&self) -> bool {
-        self.wait == Wait::Allowed
+        matches!(self.wait, Wait::Allowed | Wait::Booked(_))
     }
 
     /// The verdict that speaks for several limits, with its position: the longest wait if any

@@ -1,136 +1,212 @@
 //! An exact sliding window: one entry for each millisecond in which requests were admitted.
+//!
+//! Callers may disagree on a key's limit and period. So that a short period forgives nothing under a
+//! long one, the key remembers requests for the longest period that it has met. It needs no more of
+//! them than the largest limit, which bounds its size.
 
-use super::verdict::{Verdict, Wait};
-use super::{MAX_COUNT, MAX_PERIOD_NS, MAX_TIME_MS, NS_PER_MS, Record};
-use crate::codec::{self, DecodeError, Sink, Source, require};
+use super::meter::Meter;
+use crate::codec::{DecodeError, require};
+use crate::limits::MAX_COUNT;
 use crate::memory::{Demand, Footprint, MemoryRule, OutOfMemory, Relocator, size_class};
-use serde::{Deserialize, Serialize};
+use crate::time::{MAX_SECONDS, Millis, Nanos};
 use std::collections::VecDeque;
-
-const ENTRIES_PER_RECORD: usize = 8192;
-const MAX_PERIOD_MS: u64 = MAX_PERIOD_NS / NS_PER_MS;
 
 #[derive(Debug, Clone, Copy)]
 struct Entry {
-    at_ms: u64,
+    at: Millis,
     /// A wrapping count of all requests up to and including these, so that any span is one subtraction.
     through: u64,
 }
 
+/// What a window remembers beside its entries.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Terms {
+    pub period: Millis,
+    pub limit: u64,
+    pub locked_until: Nanos,
+}
+
+impl Terms {
+    pub fn validated(self) -> Result<Self, DecodeError> {
+        require((Millis(1)..=Millis::from_seconds(MAX_SECONDS)).contains(&self.period), "period")?;
+        require(self.limit <= MAX_COUNT, "limit")?;
+        Ok(self)
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Window {
-    period_ms: u64,
-    /// The `through` of the last entry to have been dropped.
+    /// With the longest period and the largest limit.
+    terms: Terms,
+    /// The `through` of the last request to have been dropped.
     dropped: u64,
     entries: VecDeque<Entry>,
 }
 
-/// A call, as it is applied and replicated.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Step {
-    pub now_ms: u64,
-    pub period_ms: u64,
-    pub quantity: u64,
-}
-
-/// Consecutive entries: for each, the milliseconds since the one before (or since 1970), and its requests.
-#[derive(Serialize, Deserialize)]
-pub struct Requests {
-    period_ms: u64,
-    entries: Vec<(u64, u64)>,
-}
-
-impl Step {
-    /// A period is rounded up to whole milliseconds.
-    pub fn new(now_ns: u64, period_ns: u64, quantity: u64) -> Self {
-        Self { now_ms: now_ns / NS_PER_MS, period_ms: period_ns.div_ceil(NS_PER_MS), quantity }
-    }
-
-    pub(super) fn validate(&self) -> Result<(), DecodeError> {
-        require((1..=MAX_PERIOD_MS).contains(&self.period_ms), "period")?;
-        require(self.now_ms <= MAX_TIME_MS, "time")?;
-        require(self.quantity <= MAX_COUNT, "quantity")
-    }
+#[derive(Debug, Clone, PartialEq)]
+pub enum WindowChange {
+    /// One call, with the caller's terms. It admits `quantity`, which may be 0.
+    Call { now: Millis, terms: Terms, quantity: u64 },
+    /// Gives back the newest requests.
+    Refund { now: Millis, quantity: u64 },
+    /// Stored requests: for each entry, its time and its quantity.
+    Append { terms: Terms, entries: Vec<(Millis, u64)> },
 }
 
 impl Window {
-    /// When the last request leaves the window; `None` if it holds none.
-    pub fn expiry_ms(&self) -> Option<u64> {
-        self.entries.back().map(|last| last.at_ms + self.period_ms)
+    pub const EMPTY: Self = Self {
+        terms: Terms { period: Millis::ZERO, limit: 0, locked_until: Nanos::ZERO },
+        dropped: 0,
+        entries: VecDeque::new(),
+    };
+
+    pub fn terms(&self) -> Terms {
+        self.terms
     }
 
-    /// Whether a step must be recorded even if it admits nothing.
-    pub fn is_requoted_by(&self, step: Step) -> bool {
-        !self.entries.is_empty() && self.period_ms != step.period_ms
+    /// Each entry's time and quantity, oldest first.
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = (Millis, u64)> {
+        let quantity = |index, entry: &Entry| entry.through.wrapping_sub(self.through_before(index));
+        self.entries.iter().enumerate().map(move |(index, entry)| (entry.at, quantity(index, entry)))
     }
 
-    /// Whether the count stays in range with `step`, as it does for any that [`Self::judge`] allows.
-    pub fn can_count(&self, step: Step) -> bool {
-        self.held_from(self.first_live(step)) + step.quantity <= MAX_COUNT
+    /// When nothing is left to remember; `None` if that is so already.
+    #[inline]
+    pub fn expiry(&self) -> Option<Millis> {
+        let lock = (self.terms.locked_until > Nanos::ZERO).then(|| self.terms.locked_until.ceil());
+        self.entries.back().map(|last| last.at + self.terms.period).max(lock)
     }
 
-    pub fn judge(&self, limit: u64, step: Step) -> Verdict {
-        let first = self.first_live(step);
-        let held = self.held_from(first);
-        let until_gone = |at_ms: u64| at_ms + step.period_ms - step.now_ms;
-        // A lowered limit can leave more held than it allows; a quantity of 0 still only looks.
-        let excess = if step.quantity == 0 { 0 } else { (held + step.quantity).saturating_sub(limit) };
-        let (wait, admitted) = if excess == 0 {
-            (Wait::Allowed, step.quantity)
-        } else if step.quantity <= limit {
-            let base = self.through_before(first);
-            let last_to_go = self.gallop(first, |entry| entry.through.wrapping_sub(base) < excess);
-            (Wait::Milliseconds(until_gone(self.entries[last_to_go].at_ms)), 0)
-        } else {
-            (Wait::Never, 0)
+    /// Whether [`Self::apply`] would refuse `change`, and what it would allocate.
+    #[inline]
+    pub fn check(&self, change: &WindowChange) -> Result<Option<Demand>, DecodeError> {
+        let more_entries = match change {
+            &WindowChange::Call { now, quantity, .. } => {
+                let is_full = self.entries.len() == self.entries.capacity();
+                usize::from(is_full && self.needs_entry(now, quantity) && self.first_within(self.terms.period, now) == 0)
+            }
+            WindowChange::Refund { .. } => 0,
+            WindowChange::Append { entries, .. } => {
+                self.check_order(entries)?;
+                entries.len()
+            }
         };
-        let reset_ms = match self.entries.back() {
-            _ if admitted > 0 => until_gone(self.clock(step)),
-            Some(last) if held > 0 => until_gone(last.at_ms),
-            _ => 0,
-        };
-        Verdict { wait, limit, remaining: limit.saturating_sub(held + admitted), reset_ms }
+        let needed = self.entries.len() + more_entries;
+        let bytes = || size_class(needed * size_of::<Entry>()) as u64;
+        Ok((needed > self.entries.capacity()).then(|| Demand { total: bytes(), extra: bytes() - self.heap_bytes() as u64 }))
     }
 
-    /// Drops the requests that have left the window and admits those of `step`, or changes nothing.
-    pub fn record(&mut self, step: Step, rule: MemoryRule) -> Result<(), OutOfMemory> {
-        let (first, at_ms) = (self.first_live(step), self.clock(step));
-        let needs_entry = step.quantity > 0 && self.entries.back().is_none_or(|last| last.at_ms < at_ms);
-        if needs_entry && first == 0 {
-            self.make_room(1, rule)?;
-        }
-        let through = self.through_before(self.entries.len()).wrapping_add(step.quantity);
-        self.dropped = self.through_before(first);
-        self.entries.drain(..first);
-        self.period_ms = step.period_ms;
-        if needs_entry {
-            self.entries.push_back(Entry { at_ms, through });
-        } else if let Some(last) = self.entries.back_mut() {
-            last.through = through;
+    fn check_order(&self, entries: &[(Millis, u64)]) -> Result<(), DecodeError> {
+        let times = self.entries.back().map(|last| last.at).into_iter().chain(entries.iter().map(|&(at, _)| at));
+        require(times.chain([Millis::LATEST]).is_sorted_by(|a, b| a < b), "entry order")?;
+        require(entries.iter().all(|&(_, quantity)| quantity > 0), "entry")?;
+        let held = entries.iter().map(|&(_, quantity)| quantity).fold(self.held_from(0), u64::saturating_add);
+        require(held <= MAX_COUNT, "quantity")
+    }
+
+    /// Takes the memory that [`Self::check`] named. It grows by the allocator's size classes, a
+    /// quarter at most, where doubling would waste half.
+    pub fn reserve(&mut self, demand: Demand, rule: MemoryRule) -> Result<(), OutOfMemory> {
+        rule(demand)?;
+        let more = demand.total as usize / size_of::<Entry>() - self.entries.len();
+        self.entries.try_reserve_exact(more).map_err(|_| OutOfMemory::Allocator(demand.total))
+    }
+
+    /// `change` has passed [`Self::check`].
+    #[inline]
+    pub fn apply(&mut self, change: &WindowChange) {
+        match *change {
+            WindowChange::Call { now, terms, quantity } => self.call(now, terms, quantity),
+            WindowChange::Refund { now, quantity } => self.refund(now, quantity),
+            WindowChange::Append { terms, ref entries } => {
+                for &(at, quantity) in entries {
+                    self.entries.push_back(Entry { at, through: self.through().wrapping_add(quantity) });
+                }
+                self.terms = Terms { limit: terms.limit.max(self.held_from(0)), ..terms };
+                return;
+            }
         }
         if self.entries.len() < self.entries.capacity() / 4 {
             self.entries.shrink_to(self.entries.len() * 2);
         }
-        Ok(())
+    }
+
+    #[inline]
+    fn call(&mut self, now: Millis, terms: Terms, quantity: u64) {
+        let needs_entry = self.needs_entry(now, quantity);
+        let (at, through) = (self.clock(now), self.through().wrapping_add(quantity));
+        self.drop_oldest(self.first_within(self.terms.period, now));
+        let before = if self.entries.is_empty() { Terms::default() } else { self.terms };
+        if needs_entry {
+            if self.entries.capacity() == 0 {
+                self.entries.reserve_exact(1);
+            }
+            self.entries.push_back(Entry { at, through });
+        } else if let Some(last) = self.entries.back_mut() {
+            last.through = through;
+        }
+        // A record of format 1 has no limit, but what it admitted shows the least that it can have been.
+        let limit = if terms.limit == 0 { self.held_from(self.first_within(terms.period, now)).min(MAX_COUNT) } else { terms.limit };
+        self.terms = Terms { period: before.period.max(terms.period), limit: before.limit.max(limit), ..terms };
+        if self.held_from(0) > self.terms.limit {
+            let limit = self.terms.limit;
+            self.drop_oldest(self.gallop(0, |entry| through.wrapping_sub(entry.through) >= limit));
+            self.dropped = through.wrapping_sub(limit);
+        }
+    }
+
+    fn refund(&mut self, now: Millis, quantity: u64) {
+        self.drop_oldest(self.first_within(self.terms.period, now));
+        let (kept, dropped) = (self.held_from(0).saturating_sub(quantity), self.dropped);
+        let last_kept = self.entries.partition_point(|entry| entry.through.wrapping_sub(dropped) < kept);
+        self.entries.truncate(last_kept + usize::from(kept > 0));
+        if let Some(last) = self.entries.back_mut() {
+            last.through = dropped.wrapping_add(kept);
+        }
+        if self.terms.locked_until.ceil() <= now {
+            self.terms.locked_until = Nanos::ZERO;
+        }
+    }
+
+    #[inline]
+    fn drop_oldest(&mut self, count: usize) {
+        if count > 0 {
+            self.dropped = self.through_before(count);
+            self.entries.drain(..count);
+        }
+    }
+
+    #[inline]
+    fn needs_entry(&self, now: Millis, quantity: u64) -> bool {
+        quantity > 0 && self.entries.back().is_none_or(|last| last.at < now)
     }
 
     /// The window's own time, which never steps back.
-    fn clock(&self, step: Step) -> u64 {
-        self.entries.back().map_or(step.now_ms, |last| last.at_ms.max(step.now_ms))
+    #[inline]
+    fn clock(&self, now: Millis) -> Millis {
+        self.entries.back().map_or(now, |last| last.at.max(now))
     }
 
-    /// Requests that have left the stored period do not return under a longer one.
-    fn first_live(&self, step: Step) -> usize {
-        let (now_ms, period_ms) = (self.clock(step), self.period_ms.min(step.period_ms));
-        self.gallop(0, |entry| entry.at_ms + period_ms <= now_ms)
+    /// The first entry of the last `period`.
+    #[inline]
+    fn first_within(&self, period: Millis, now: Millis) -> usize {
+        let now = self.clock(now);
+        self.gallop(0, |entry| entry.at + period <= now)
     }
 
+    #[inline]
+    fn through(&self) -> u64 {
+        self.through_before(self.entries.len())
+    }
+
+    #[inline]
     fn through_before(&self, index: usize) -> u64 {
         index.checked_sub(1).map_or(self.dropped, |before| self.entries[before].through)
     }
 
+    #[inline]
     fn held_from(&self, first: usize) -> u64 {
-        self.through_before(self.entries.len()).wrapping_sub(self.through_before(first))
+        self.through().wrapping_sub(self.through_before(first))
     }
 
     /// The first entry from `start` that is not `passed`, in time logarithmic in its distance.
@@ -149,66 +225,6 @@ impl Window {
         }
         start
     }
-
-    /// Grows by the allocator's size classes, a quarter at most, where doubling would waste half.
-    fn make_room(&mut self, entries: usize, rule: MemoryRule) -> Result<(), OutOfMemory> {
-        let (len, each) = (self.entries.len(), size_of::<Entry>());
-        if len + entries <= self.entries.capacity() {
-            return Ok(());
-        }
-        let bytes = size_class((len + entries) * each);
-        rule(Demand { total: bytes as u64, extra: (bytes - self.heap_bytes()) as u64 })?;
-        self.entries.try_reserve_exact(bytes / each - len).map_err(|_| OutOfMemory::Allocator(bytes as u64))
-    }
-
-    /// The records that rebuild this window through [`Self::extend`].
-    pub fn records(&self) -> impl ExactSizeIterator<Item = Record<'static>> {
-        (0..self.entries.len()).step_by(ENTRIES_PER_RECORD).map(|start| {
-            let mut before = Entry { at_ms: 0, through: self.through_before(start) };
-            let entries = self.entries.range(start..).take(ENTRIES_PER_RECORD).map(|&entry| {
-                let before = std::mem::replace(&mut before, entry);
-                (entry.at_ms - before.at_ms, entry.through.wrapping_sub(before.through))
-            });
-            Record::Requests(Requests { period_ms: self.period_ms, entries: entries.collect() })
-        })
-    }
-
-    /// Appends stored entries, or changes nothing.
-    pub fn extend(&mut self, Requests { period_ms, entries }: &Requests, rule: MemoryRule) -> Result<(), DecodeError> {
-        let sum = |start, field: fn(&(u64, u64)) -> u64| entries.iter().map(field).fold(start, u64::saturating_add);
-        let (now_ms, quantity) = (sum(0, |entry| entry.0), sum(self.held_from(0), |entry| entry.1));
-        Step { now_ms, period_ms: *period_ms, quantity }.validate()?;
-        require(entries.iter().all(|&(gap, count)| gap > 0 && count > 0), "entry")?;
-        let last_ms = self.entries.back().map_or(0, |last| last.at_ms);
-        require(entries.first().is_some_and(|&(at_ms, _)| at_ms > last_ms), "entry order")?;
-        self.make_room(entries.len(), rule)?;
-
-        let mut last = Entry { at_ms: 0, through: self.through_before(self.entries.len()) };
-        self.period_ms = *period_ms;
-        self.entries.extend(entries.iter().map(|&(gap, count)| {
-            last = Entry { at_ms: last.at_ms + gap, through: last.through.wrapping_add(count) };
-            last
-        }));
-        Ok(())
-    }
-
-    pub fn save(&self, sink: &mut dyn Sink) {
-        sink.unsigned(self.records().len() as u64);
-        self.records().for_each(|record| record.encode(|record| sink.bytes(record)));
-    }
-
-    pub fn load(source: &mut dyn Source, rule: MemoryRule) -> Result<Self, DecodeError> {
-        let mut window = Self::default();
-        let records = source.unsigned()?;
-        require(records > 0, "record count")?;
-        for _ in 0..records {
-            let Record::Requests(requests) = codec::decode(&source.bytes()?)? else {
-                return Err(DecodeError::Field("record kind"));
-            };
-            window.extend(&requests, rule)?;
-        }
-        Ok(window)
-    }
 }
 
 impl Footprint for Window {
@@ -224,5 +240,75 @@ impl Footprint for Window {
             relocator.vec(&mut entries);
             self.entries = entries.into();
         }
+    }
+}
+
+pub struct WindowMeter<'a> {
+    window: &'a Window,
+    limit: u64,
+    period: Millis,
+    now: Millis,
+    /// The first entry in the caller's period, and the requests from there on.
+    first: usize,
+    held: u64,
+}
+
+impl<'a> WindowMeter<'a> {
+    /// The period is rounded up to whole milliseconds. Requests that have left the stored period do
+    /// not return under a longer one.
+    #[inline]
+    pub fn new(limit: u64, period: Nanos, window: &'a Window, now: Nanos) -> Self {
+        let (period, now) = (period.ceil(), now.floor());
+        let first = window.first_within(window.terms.period.min(period), now);
+        Self { window, limit, period, now, first, held: window.held_from(first) }
+    }
+
+    fn until_gone(&self, admitted_at: Millis) -> Millis {
+        admitted_at + self.period - self.now
+    }
+
+    fn call(&self, quantity: u64, locked_until: Nanos) -> WindowChange {
+        WindowChange::Call { now: self.now, terms: Terms { period: self.period, limit: self.limit, locked_until }, quantity }
+    }
+}
+
+impl Meter for WindowMeter<'_> {
+    type Change = WindowChange;
+
+    fn limit(&self) -> u64 {
+        self.limit
+    }
+
+    fn remaining(&self) -> u64 {
+        self.limit.saturating_sub(self.held)
+    }
+
+    fn wait_for(&self, quantity: u64) -> Millis {
+        let (excess, base) = (self.held + quantity - self.limit, self.window.through_before(self.first));
+        let last_to_go = self.window.gallop(self.first, |entry| entry.through.wrapping_sub(base) < excess);
+        self.until_gone(self.window.entries[last_to_go].at)
+    }
+
+    #[inline]
+    fn reset_after(&self, charged: u64) -> Millis {
+        match self.window.entries.back() {
+            _ if charged > 0 => self.until_gone(self.window.clock(self.now)),
+            Some(last) if self.held > 0 => self.until_gone(last.at),
+            _ => Millis::ZERO,
+        }
+    }
+
+    fn locked_until(&self) -> Nanos {
+        self.window.terms.locked_until
+    }
+
+    fn charge(&self, quantity: u64) -> Option<WindowChange> {
+        (quantity > 0).then(|| self.call(quantity, Nanos::ZERO))
+    }
+
+    /// A longer period is stored, or the requests that caused the refusal would be forgotten too soon.
+    fn refuse(&self, locked_until: Nanos) -> Option<WindowChange> {
+        let is_longer = self.held > 0 && self.period > self.window.terms.period;
+        (is_longer || locked_until != self.locked_until()).then(|| self.call(0, locked_until))
     }
 }

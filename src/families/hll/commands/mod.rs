@@ -1,0 +1,9 @@
+//! The `PF.*` commands.
+
+mod add;
+mod describe;
+mod operand;
+mod union;
+
+pub const ALL: &[crate::host::Command] =
+    &[add::ADD, add::INSERT, add::BULK_ADD, union::COUNT, union::MERGE, describe::EXPORT, describe::INFO, add::SYNC];

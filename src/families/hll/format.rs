@@ -1,0 +1,3 @@
+//! What sketches store.
+
+pub const VERSION: u8 = 1;

@@ -1,0 +1,140 @@
+//! Charging requests against rates, windows and quotas.
+
+use super::super::core::{Request, Verdict};
+use super::limit::{ANY_KIND, COUNT, LIMIT, Limit, MAX_BURST, PERIOD, RESET_AT};
+use super::reply::{REPLYMS, reply, tally};
+use super::store::store;
+use crate::command::params::KEY;
+use crate::command::{Args, KeyList, Options, number};
+use crate::host::{Call, Command, Error, Outcome, Param, handler, now};
+use crate::time::Nanos;
+use smallvec::SmallVec;
+use std::slice;
+
+pub const QUANTITY: Param = Param::integer(c"quantity");
+const MAXWAIT: Param = Param::double(c"max_wait").after(c"MAXWAIT").optional();
+const BLOCK: Param = Param::double(c"block").after(c"BLOCK").optional();
+const PARTIAL: Param = Param::word(c"PARTIAL").optional();
+
+/// Keeps a call short, and its record within what every server replays.
+const MOST_KEYS: u64 = 100_000;
+
+pub const THROTTLE: Command = Command::update(
+    c"cl.throttle",
+    &[KEY, MAX_BURST, COUNT, PERIOD, QUANTITY.optional(), MAXWAIT, BLOCK, PARTIAL, REPLYMS],
+    handler(|call| charge(call, &THROTTLE, Limit::read_rate)),
+)
+.fast()
+.docs(c"Charges a request against a rate with a burst (GCRA).", c"O(1)");
+
+pub const WINDOW: Command = Command::update(
+    c"cl.window",
+    &[KEY, LIMIT, PERIOD, QUANTITY.optional(), BLOCK, PARTIAL, REPLYMS],
+    handler(|call| charge(call, &WINDOW, Limit::read_window)),
+)
+.fast()
+.docs(c"Charges a request against an exact sliding window.", c"Amortised O(1); O(log n) for a weighted refusal");
+
+pub const QUOTA: Command = Command::update(
+    c"cl.quota",
+    &[KEY, LIMIT, RESET_AT, QUANTITY.optional(), BLOCK, PARTIAL, REPLYMS],
+    handler(|call| charge(call, &QUOTA, Limit::read_quota)),
+)
+.fast()
+.docs(c"Charges a request against a quota that ends at a fixed time.", c"O(1)");
+
+#[inline]
+fn charge(Call { context, mut keys, argv }: Call, row: &Command, read: impl FnOnce(&mut Args) -> Outcome<Limit>) -> Outcome {
+    let mut args = Args::new(argv);
+    let (name, limit) = (args.next()?, read(&mut args)?);
+    let (request, options) = read_request(args, row)?;
+    let (verdict, granted) = keys.write(name, row.name, |key| {
+        let decision = limit.decide(key, request, now())?;
+        let effect = store(context, slice::from_mut(key), slice::from_ref(&decision.change))?;
+        Ok(((decision.verdict, decision.granted), effect))
+    })?;
+    if request.quantity > 0 {
+        tally(&verdict);
+    }
+    reply(context, verdict, &options, request.is_partial.then_some(granted));
+    Ok(())
+}
+
+/// Reads `[quantity]` and the options.
+#[inline]
+fn read_request<'a>(mut args: Args<'a>, row: &Command) -> Outcome<(Request, Options<'a>)> {
+    let quantity = args.optional_number().map_or(Ok(1), |word| number::count(&QUANTITY, word))?;
+    let options = Options::read(&mut args, row.params)?;
+    let request = Request {
+        quantity,
+        is_partial: options.has(&PARTIAL),
+        max_wait: options.value(&MAXWAIT, duration_or_zero)?,
+        block: options.value(&BLOCK, number::duration)?,
+    };
+    if request.is_partial && request.max_wait.is_some() {
+        return Err(Error::new("PARTIAL grants what fits now, and MAXWAIT books all of it ahead; give one of the two"));
+    }
+    Ok((request, options))
+}
+
+/// A caller who passes on what is left of its own deadline can have none left.
+fn duration_or_zero(param: &Param, word: &[u8]) -> Outcome<Nanos> {
+    if number::float(word) == Some(0.0) { Ok(Nanos::ZERO) } else { number::duration(param, word) }
+}
+
+pub const PEEK: Command = Command::read(c"cl.peek", &[KEY, ANY_KIND, QUANTITY.optional(), REPLYMS], handler(peek))
+    .fast()
+    .changes_with_time()
+    .docs(c"Returns what a charge would, and charges nothing.", c"O(1)");
+
+fn peek(Call { context, mut keys, argv }: Call) -> Outcome {
+    let mut args = Args::new(argv);
+    let (name, limit) = (args.next()?, Limit::read(&mut args)?);
+    let (request, options) = read_request(args, &PEEK)?;
+    reply(context, limit.decide(&keys.read(name), request, now())?.verdict, &options, None);
+    Ok(())
+}
+
+pub const MULTI_THROTTLE: Command = Command::update(
+    c"cl.mthrottle",
+    &[Param::key_count(), KEY.many(), Param::block(c"limit", &[ANY_KIND, QUANTITY]).many(), REPLYMS],
+    handler(multi_throttle),
+)
+.fast()
+.docs(c"Charges a request against several limits, all or none.", c"O(1) for each key");
+
+fn multi_throttle(Call { context, mut keys, argv }: Call) -> Outcome {
+    const WORDS_EACH: usize = 4;
+    let mut args = Args::new(argv);
+    let KeyList::Names(names) = args.counted_keys(context, MOST_KEYS)? else { return Ok(()) };
+    if args.rest().len() < WORDS_EACH * names.len() {
+        return Err(args.wrong_number().followed_by("; give each key four words, such as its max_burst, count, period and quantity"));
+    }
+    let mut requests = SmallVec::<[_; 4]>::new();
+    for _ in names {
+        requests.push((Limit::read(&mut args)?, Request::plain(args.value(&QUANTITY, number::count)?)));
+    }
+    let options = Options::read(&mut args, MULTI_THROTTLE.params)?;
+
+    let (position, verdict) = keys.write_all(names, THROTTLE.name, |keys| {
+        let (now, mut verdicts, mut changes) = (now(), SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
+        for (key, &(limit, request)) in keys.iter().zip(&requests) {
+            let decision = limit.decide(key, request, now)?;
+            verdicts.push(decision.verdict);
+            changes.push(decision.change);
+        }
+        let (position, verdict) = Verdict::deciding(verdicts.iter().copied()).expect("there is at least one limit");
+        if !verdict.is_allowed() {
+            // The limits that had room are not charged.
+            for (change, _) in changes.iter_mut().zip(&verdicts).filter(|(_, own)| own.is_allowed()) {
+                *change = None;
+            }
+        }
+        Ok(((position, verdict), store(context, keys, &changes)?))
+    })?;
+    if requests.iter().any(|(_, request)| request.quantity > 0) {
+        tally(&verdict);
+    }
+    reply(context, verdict, &options, Some(position as u64));
+    Ok(())
+}

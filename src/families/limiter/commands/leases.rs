@@ -1,0 +1,51 @@
+//! Limiting how many hold something at once.
+
+use super::super::core::Change;
+use super::super::core::leases::{Leases, MAX_HOLDER_BYTES};
+use super::super::types::LeasesType;
+use super::limit::LIMIT;
+use super::reply::{REPLYMS, reply, tally};
+use super::store::store;
+use crate::command::params::KEY;
+use crate::command::{Args, Options, number};
+use crate::host::{Call, Command, Outcome, Param, handler, now};
+use std::slice;
+
+const LEASE: Param = Param::double(c"lease");
+const HOLDER: Param = Param::string(c"holder");
+
+pub const ACQUIRE: Command = Command::update(c"cl.acquire", &[KEY, LIMIT, LEASE, HOLDER, REPLYMS], handler(acquire))
+    .fast()
+    .docs(c"Takes or renews one of a limited number of leases.", c"Amortised O(log holders)");
+
+fn acquire(Call { context, mut keys, argv }: Call) -> Outcome {
+    static EMPTY: Leases = Leases::EMPTY;
+    let mut args = Args::new(argv);
+    let (name, limit) = (args.next()?, args.value(&LIMIT, number::count)?);
+    let (lease, holder) = (args.value(&LEASE, number::duration)?, args.word()?);
+    if holder.len() > MAX_HOLDER_BYTES {
+        return Err(number::invalid(&HOLDER, format_args!("at most {MAX_HOLDER_BYTES} bytes long"), holder));
+    }
+    let options = Options::read(&mut args, ACQUIRE.params)?;
+    let verdict = keys.write(name, ACQUIRE.name, |key| {
+        let (verdict, change) = key.value::<LeasesType>()?.unwrap_or(&EMPTY).acquire(limit, lease, holder, now());
+        Ok((verdict, store(context, slice::from_mut(key), &[change.map(Change::Leases)])?))
+    })?;
+    tally(&verdict);
+    reply(context, verdict, &options, None);
+    Ok(())
+}
+
+pub const RELEASE: Command = Command::update(c"cl.release", &[KEY, HOLDER], handler(release))
+    .fast()
+    .docs(c"Ends a lease.", c"Amortised O(log holders)");
+
+fn release(Call { context, mut keys, argv }: Call) -> Outcome {
+    let [name, holder] = Args::new(argv).exactly()?;
+    let was_held = keys.write(name, RELEASE.name, |key| {
+        let change = key.value::<LeasesType>()?.and_then(|leases| leases.release(holder.bytes(), now()));
+        Ok((change.is_some(), store(context, slice::from_mut(key), &[change.map(Change::Leases)])?))
+    })?;
+    context.reply_integer(was_held.into());
+    Ok(())
+}

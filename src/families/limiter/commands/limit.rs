@@ -1,0 +1,105 @@
+//! A limit as a call states it, and what it makes of a key.
+
+use super::super::core::gcra::{Found, Rate, RateMeter};
+use super::super::core::quota::QuotaMeter;
+use super::super::core::window::{Window, WindowMeter};
+use super::super::core::{Change, Decision, PackedQuota, Request, decide};
+use super::super::types::{GcraType, QuotaType, WindowType};
+use crate::command::{Args, number};
+use crate::host::{Error, Key, Outcome, Param, now_ms};
+use crate::limits::MAX_COUNT;
+use crate::time::{MAX_SECONDS, Millis, Nanos};
+
+pub const MAX_BURST: Param = Param::integer(c"max_burst");
+pub const COUNT: Param = Param::integer(c"count");
+pub const PERIOD: Param = Param::double(c"period");
+pub const LIMIT: Param = Param::integer(c"limit");
+pub const RESET_AT: Param = Param::integer(c"reset_at");
+
+const WINDOW: Param = Param::block(c"window", &[LIMIT, PERIOD]).after(c"WINDOW");
+const QUOTA: Param = Param::block(c"quota", &[LIMIT, RESET_AT]).after(c"QUOTA");
+pub const ANY_KIND: Param = Param::one_of(c"kind", &[Param::block(c"rate", &[MAX_BURST, COUNT, PERIOD]), WINDOW, QUOTA]);
+
+#[derive(Clone, Copy)]
+pub enum Limit {
+    Rate { limit: u64, rate: Rate },
+    Window { limit: u64, period: Nanos },
+    Quota { limit: u64, reset_at: Millis },
+}
+
+impl Limit {
+    /// Reads [`ANY_KIND`].
+    #[inline]
+    pub fn read(args: &mut Args) -> Outcome<Self> {
+        match args.word()? {
+            word if WINDOW.is_named_by(word) => Self::read_window(args),
+            word if QUOTA.is_named_by(word) => Self::read_quota(args),
+            max_burst => Self::read_rate_after(max_burst, args),
+        }
+    }
+
+    #[inline]
+    pub fn read_rate(args: &mut Args) -> Outcome<Self> {
+        Self::read_rate_after(args.word()?, args)
+    }
+
+    #[inline]
+    fn read_rate_after(max_burst: &[u8], args: &mut Args) -> Outcome<Self> {
+        let limit = (number::signed(&MAX_BURST, max_burst, -1..=MAX_COUNT as i64 - 1)? + 1) as u64;
+        let count = number::integer(&COUNT, args.word()?, 1..=MAX_COUNT)?;
+        let rate = Rate { count, period: args.value(&PERIOD, number::duration)? };
+        if !rate.can_refill(limit) {
+            return Err(Error::new(
+                "at this rate the burst takes over 100 million years to come back; lower max_burst or raise the rate",
+            ));
+        }
+        Ok(Self::Rate { limit, rate })
+    }
+
+    #[inline]
+    pub fn read_window(args: &mut Args) -> Outcome<Self> {
+        Ok(Self::Window { limit: args.value(&LIMIT, number::count)?, period: args.value(&PERIOD, number::duration)? })
+    }
+
+    #[inline]
+    pub fn read_quota(args: &mut Args) -> Outcome<Self> {
+        /// A time further back is no late caller but a mistake, such as a duration, and would never limit.
+        const GRACE_SECONDS: u64 = 3600;
+        let (limit, word) = (args.value(&LIMIT, number::count)?, args.word()?);
+        let now = now_ms().0 / 1000;
+        let seconds = number::integer(&RESET_AT, word, now.saturating_sub(GRACE_SECONDS).max(1)..=now + MAX_SECONDS).map_err(|_| {
+            number::invalid(&RESET_AT, "a Unix time in whole seconds, from an hour ago to a hundred years ahead", word)
+        })?;
+        Ok(Self::Quota { limit, reset_at: Millis::from_seconds(seconds) })
+    }
+
+    #[inline]
+    pub fn decide(self, key: &Key, request: Request, now: Nanos) -> Outcome<Decision<Change>> {
+        Ok(match self {
+            Self::Rate { limit, rate } => decide(&RateMeter::new(limit, rate, find_gcra(key)?, now), request, now).map(Change::Gcra),
+            Self::Window { limit, period } => {
+                static EMPTY: Window = Window::EMPTY;
+                let window = key.value::<WindowType>()?.unwrap_or(&EMPTY);
+                decide(&WindowMeter::new(limit, period, window, now), request, now).map(Change::Window)
+            }
+            Self::Quota { limit, reset_at } => {
+                let found = key.value::<QuotaType>()?.map(PackedQuota::unpack);
+                decide(&QuotaMeter::new(limit, reset_at, found, now), request, now).map(Change::Quota)
+            }
+        })
+    }
+}
+
+#[inline]
+pub fn find_gcra(key: &Key) -> Outcome<Found> {
+    match key.value::<GcraType>() {
+        Ok(state) => Ok(state.map_or(Found::Nothing, |state| Found::State(state.unpack()))),
+        Err(wrong_type) => find_redis_cell(key).ok_or(wrong_type),
+    }
+}
+
+#[cold]
+fn find_redis_cell(key: &Key) -> Option<Found> {
+    key.string_len().filter(|&len| len == Found::REDIS_CELL_DIGITS)?;
+    Found::from_redis_cell(&key.string()?, key.expiry()?)
+}

@@ -1,0 +1,127 @@
+//! Applying changes to keys, all or none. Calls and replicated records both come through here.
+
+use super::super::core::Change;
+use super::super::core::leases::{LeaseChange, Leases};
+use super::super::core::window::{Window, WindowChange};
+use super::super::format;
+use super::super::types::{GcraType, LeasesType, QuotaType, WindowType};
+use crate::host::{Context, DataType, Effect, Outcome, WriteKey};
+use crate::memory::{Demand, Footprint};
+use crate::time::Millis;
+use std::ffi::CStr;
+
+/// The server hashes this name for each allowed request, and an eighth letter would cost a round more.
+pub const SYNC_NAME: &CStr = c"cl.sync";
+
+/// Makes the change at each key's position. The result is replicated, since the call itself would
+/// be judged again by another clock.
+#[inline]
+pub fn store<'a>(context: Context, keys: &mut [WriteKey], changes: &[Option<Change>]) -> Outcome<Effect<'a>> {
+    if changes.iter().all(Option::is_none) {
+        return Ok(Effect::Unchanged);
+    }
+    for (key, change) in keys.iter_mut().zip(changes) {
+        if let Some(change) = change {
+            make_room(context, key, change)?;
+        }
+    }
+    for (key, change) in keys.iter_mut().zip(changes) {
+        if let Some(change) = change {
+            apply(key, change);
+        }
+    }
+    Ok(Effect::Record(SYNC_NAME, format::encode_changes(changes)))
+}
+
+/// Does all that can fail. Over `maxmemory`, a change that needs no memory still goes through.
+#[inline]
+fn make_room(context: Context, key: &mut WriteKey, change: &Change) -> Outcome {
+    const SMALL: Demand = Demand { total: 0, extra: 0 };
+    match change {
+        Change::Delete => {}
+        Change::Gcra(_) | Change::Quota(_) => {
+            if key.is_missing() {
+                context.check_any_growth(SMALL)?;
+            }
+        }
+        Change::Window(change) => match key.get::<WindowType>().map(|window| window.check(change)).transpose()? {
+            Some(None) => {}
+            Some(Some(demand)) => {
+                let mut window = key.get_mut::<WindowType>().expect("it was just found");
+                window.reserve(demand, &|demand| context.check_any_growth(demand))?;
+            }
+            None => context.check_any_growth(Window::EMPTY.check(change)?.unwrap_or(SMALL))?,
+        },
+        Change::Leases(LeaseChange { holder, until, .. }) => {
+            let leases = key.get::<LeasesType>();
+            if until.is_some() && !leases.is_some_and(|leases| leases.knows(holder)) {
+                context.check_any_growth(Demand::of_small_step(leases.map_or(0, Leases::heap_bytes), holder.len() + 1024))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+#[inline]
+fn apply(key: &mut WriteKey, change: &Change) {
+    match change {
+        Change::Delete => key.delete(),
+        &Change::Gcra(state) => replace::<GcraType>(key, state.into(), state.expiry()),
+        &Change::Quota(state) => replace::<QuotaType>(key, state.into(), state.expiry()),
+        // These come from a rewritten AOF, in which the server's own PEXPIREAT follows.
+        Change::Window(entries @ WindowChange::Append { .. }) => {
+            if edit::<WindowType>(key, |window| window.apply(entries), Window::expiry).1.is_none() {
+                key.delete();
+            }
+        }
+        Change::Window(change) => {
+            let expiries = edit::<WindowType>(key, |window| window.apply(change), Window::expiry);
+            move_expiry(key, expiries);
+        }
+        Change::Leases(change) => {
+            let expiries = edit::<LeasesType>(key, |leases| leases.apply(change), Leases::expiry);
+            move_expiry(key, expiries);
+        }
+    }
+}
+
+#[inline]
+fn replace<T: DataType>(key: &mut WriteKey, value: T::Value, expiry: Millis) {
+    let unused = match key.get_mut::<T>() {
+        Some(mut stored) => {
+            *stored = value;
+            None
+        }
+        None => Some(value),
+    };
+    if let Some(value) = unused {
+        key.put::<T>(value);
+    }
+    key.keep_until(expiry);
+}
+
+/// Changes the key's value, or a new one. Returns its expiry before and after.
+#[inline]
+fn edit<T: DataType<Value: Default>>(
+    key: &mut WriteKey,
+    change: impl FnOnce(&mut T::Value),
+    expiry: impl Fn(&T::Value) -> Option<Millis>,
+) -> (Option<Millis>, Option<Millis>) {
+    if key.get::<T>().is_none() {
+        key.put::<T>(Default::default());
+    }
+    let mut value = key.get_mut::<T>().expect("it was just put there");
+    let before = expiry(&value);
+    change(&mut value);
+    (before, expiry(&value))
+}
+
+#[inline]
+fn move_expiry(key: &mut WriteKey, (before, after): (Option<Millis>, Option<Millis>)) {
+    match after {
+        None => key.delete(),
+        Some(time) if after != before => key.keep_until(time),
+        // A busy key has many calls in each millisecond.
+        Some(_) => {}
+    }
+}

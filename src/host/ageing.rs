@@ -1,0 +1,88 @@
+//! The schedule by which values free what has aged out, with no call on their keys.
+//!
+//! It holds addresses and not names, so `RENAME`, `MOVE` and `SWAPDB` need no care. Its lock keeps a
+//! value from being freed on another thread while the main thread ages it.
+
+use super::clock::now_ms;
+use crate::time::Millis;
+use redis_module::raw;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::c_void;
+use std::panic::catch_unwind;
+use std::ptr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// Of each of the server's ticks, which come ten times a second.
+const TIME_FOR_EACH_TICK: Duration = Duration::from_millis(5);
+
+/// Ages a value, and returns when it is next due.
+#[derive(Clone, Copy)]
+pub struct Ageing(pub unsafe fn(*mut c_void, Millis) -> Option<Millis>);
+
+/// Many values fall due at the same moment, so that each costs little more than its address.
+type Schedule = BTreeMap<Millis, Vec<(Ageing, BTreeSet<usize>)>>;
+
+fn locked() -> MutexGuard<'static, Schedule> {
+    static SCHEDULE: Mutex<Schedule> = Mutex::new(BTreeMap::new());
+    SCHEDULE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn insert(schedule: &mut Schedule, address: usize, due: Millis, ageing: Ageing) {
+    let groups = schedule.entry(due).or_default();
+    match groups.iter_mut().find(|(other, _)| ptr::fn_addr_eq(other.0, ageing.0)) {
+        Some((_, addresses)) => _ = addresses.insert(address),
+        None => groups.push((ageing, [address].into())),
+    }
+}
+
+fn remove(schedule: &mut Schedule, address: usize, due: Millis) {
+    if let Some(groups) = schedule.get_mut(&due) {
+        groups.retain_mut(|(_, addresses)| !(addresses.remove(&address) && addresses.is_empty()));
+        if groups.is_empty() {
+            schedule.remove(&due);
+        }
+    }
+}
+
+/// # Safety
+/// `ageing` may be called on `value` between commands, until it is [cancelled](cancel).
+pub unsafe fn schedule(value: *mut c_void, due: Millis, ageing: Ageing) {
+    insert(&mut locked(), value.expose_provenance(), due, ageing);
+}
+
+/// `due` is called under the lock.
+pub fn cancel(value: *mut c_void, due: impl FnOnce() -> Option<Millis>) {
+    let mut schedule = locked();
+    if let Some(due) = due() {
+        remove(&mut schedule, value.addr(), due);
+    }
+}
+
+fn age_what_is_due() {
+    let (mut schedule, now, start) = (locked(), now_ms(), Instant::now());
+    while let Some((&due, groups)) = schedule.first_key_value()
+        && due <= now
+        && start.elapsed() < TIME_FOR_EACH_TICK
+    {
+        let (ageing, addresses) = &groups[0];
+        let (ageing, address) = (*ageing, *addresses.first().expect("empty groups are removed"));
+        remove(&mut schedule, address, due);
+        // SAFETY: by the caller of `schedule`; the lock keeps the value from being cancelled and freed.
+        if let Some(next) = unsafe { ageing.0(ptr::with_exposed_provenance_mut(address), now) } {
+            insert(&mut schedule, address, next, ageing);
+        }
+    }
+}
+
+/// # Safety
+/// `loading` is the context in which the module loads.
+pub unsafe fn start(loading: *mut raw::RedisModuleCtx) {
+    unsafe extern "C" fn tick(_: *mut raw::RedisModuleCtx, _: raw::RedisModuleEvent, _: u64, _: *mut c_void) {
+        // The hook has logged a panic.
+        _ = catch_unwind(age_what_is_due);
+    }
+    let event = raw::RedisModuleEvent { id: raw::REDISMODULE_EVENT_CRON_LOOP, dataver: 1 };
+    // SAFETY: by the caller.
+    unsafe { api!(RedisModule_SubscribeToServerEvent)(loading, event, Some(tick)) };
+}

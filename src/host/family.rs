@@ -1,0 +1,26 @@
+//! All that one family of commands declares.
+
+use super::callbacks::Type;
+use super::command::Command;
+use super::info::Counter;
+use super::setting::Setting;
+use std::ffi::CStr;
+
+pub struct Family {
+    /// The ACL category of its commands.
+    pub category: &'static CStr,
+    pub replaces: Replaces,
+    pub commands: &'static [Command],
+    pub types: &'static [Type],
+    pub settings: &'static [Setting],
+    pub counters: &'static [&'static Counter],
+}
+
+/// Whose commands a family stands in for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Replaces {
+    RedisBloom,
+    RedisCell,
+    /// The server's own, whose ACL category it joins.
+    BuiltIn,
+}

@@ -1,0 +1,135 @@
+//! What a write sends to the replicas and the AOF.
+//!
+//! It is always one command. The server would wrap several in a transaction, and with the default
+//! user off it drops every transaction as it replays an AOF.
+
+use super::arg::{Arg, OwnedArg};
+use super::context::Context;
+use super::key::Key;
+use super::server;
+use crate::codec::Encoded;
+use redis_module::raw::RedisModuleString;
+use std::ffi::CStr;
+
+/// What a write did, in the form that makes a copy do the same.
+#[must_use]
+pub enum Effect<'a> {
+    /// Nothing changed.
+    Unchanged,
+    /// The call as it came, at a fraction of the cost of any other command.
+    Verbatim,
+    /// `command record key...`, with the keys that were opened for writing.
+    Record(&'static CStr, Encoded),
+    Command(Words<'a>),
+    /// The key's whole value and its time to live.
+    WholeValue,
+}
+
+impl Effect<'_> {
+    pub fn verbatim_if(changed: bool) -> Self {
+        if changed { Self::Verbatim } else { Self::Unchanged }
+    }
+}
+
+/// A command that is built word by word.
+pub struct Words<'a> {
+    name: &'static CStr,
+    strings: Vec<*mut RedisModuleString>,
+    /// Keeps alive those of the strings that are not borrowed.
+    owned: Vec<OwnedArg>,
+    /// Where the list at the end starts, and the words in each of its elements.
+    list: Option<(usize, usize)>,
+    borrowed: std::marker::PhantomData<&'a Arg>,
+}
+
+impl<'a> Words<'a> {
+    pub fn new(name: &'static CStr) -> Self {
+        Self { name, strings: Vec::with_capacity(12), owned: Vec::new(), list: None, borrowed: Default::default() }
+    }
+
+    pub fn arg(mut self, arg: &'a Arg) -> Self {
+        self.strings.push(arg.0);
+        self
+    }
+
+    pub fn args(self, args: impl IntoIterator<Item = &'a Arg>) -> Self {
+        args.into_iter().fold(self, Self::arg)
+    }
+
+    pub fn bytes(mut self, bytes: impl AsRef<[u8]>) -> Self {
+        let string = OwnedArg::new(bytes.as_ref());
+        self.strings.push(string.0.0);
+        self.owned.push(string);
+        self
+    }
+
+    pub fn number(self, number: impl ToString) -> Self {
+        self.bytes(number.to_string())
+    }
+
+    /// Says that the words from here on are a list, with `each` to an element, that may be sent in parts.
+    pub fn then_list(self, each: usize) -> Self {
+        Self { list: Some((self.strings.len(), each)), ..self }
+    }
+
+    /// Returns false if the command was renamed away.
+    pub(super) fn replicate(&self, context: Context) -> bool {
+        /// Redis 6.2 takes about a million words to a command, and replays transactions whoever the default user is.
+        const MOST_ELEMENTS: usize = 250_000;
+        let send = |strings: &[*mut RedisModuleString]| {
+            // SAFETY: the context and the strings are live, and the format matches the arguments.
+            unsafe {
+                api!(RedisModule_Replicate)(
+                    context.raw(),
+                    self.name.as_ptr(),
+                    c"v".as_ptr(),
+                    strings.as_ptr(),
+                    strings.len(),
+                ) == 0
+            }
+        };
+        match self.list {
+            Some((start, each)) if self.strings.len() > MOST_ELEMENTS * each + start && server::is_before_redis_7() => {
+                let (head, list) = self.strings.split_at(start);
+                list.chunks(MOST_ELEMENTS * each).all(|part| send(&[head, part].concat()))
+            }
+            _ => send(&self.strings),
+        }
+    }
+}
+
+/// The keys `names` are closed.
+#[inline]
+pub fn replicate<'a>(context: Context<'a>, effect: Effect, names: &'a [Arg]) {
+    match effect {
+        Effect::Unchanged => {}
+        // SAFETY: the context is live.
+        Effect::Verbatim => _ = unsafe { api!(RedisModule_ReplicateVerbatim)(context.raw()) },
+        Effect::Record(command, record) => replicate_record(context, command, &record, names),
+        Effect::Command(words) => _ = words.replicate(context),
+        Effect::WholeValue => replicate_whole(context, names),
+    }
+}
+
+#[inline]
+fn replicate_record(context: Context, command: &CStr, record: &[u8], keys: &[Arg]) {
+    let (context, command, bytes, len) = (context.raw(), command.as_ptr(), record.as_ptr(), record.len());
+    // SAFETY: each format matches its arguments.
+    unsafe {
+        let replicate = api!(RedisModule_Replicate);
+        // For a vector the server reallocates its arguments, which costs as much as a limiter's decision.
+        match keys {
+            [a] => replicate(context, command, c"bs".as_ptr(), bytes, len, a.0),
+            [a, b] => replicate(context, command, c"bss".as_ptr(), bytes, len, a.0, b.0),
+            [a, b, c] => replicate(context, command, c"bsss".as_ptr(), bytes, len, a.0, b.0, c.0),
+            _ => replicate(context, command, c"bv".as_ptr(), bytes, len, keys.as_ptr(), keys.len()),
+        };
+    }
+}
+
+#[cold]
+fn replicate_whole<'a>(context: Context<'a>, names: &'a [Arg]) {
+    for (command, args) in names.iter().filter_map(|name| Key::for_reading(context, name).rebuilding()) {
+        args.into_iter().fold(Words::new(command), Words::bytes).replicate(context);
+    }
+}

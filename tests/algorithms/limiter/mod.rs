@@ -1,0 +1,6 @@
+//! Limiters, against naive models.
+
+mod gcra;
+mod leases;
+mod quota;
+mod window;

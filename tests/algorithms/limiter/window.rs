@@ -1,0 +1,125 @@
+//! The sliding window against a naive log of every request.
+
+use crate::{UNLIMITED, seeded};
+use proptest::prelude::*;
+use sluice::families::limiter::core::window::{Window, WindowChange, WindowMeter};
+use sluice::families::limiter::core::{Request, Verdict, Wait, decide};
+use sluice::memory::Footprint;
+use sluice::time::{Millis, Nanos};
+
+const START_MS: u64 = 1_800_000_000_000;
+
+fn apply(window: &mut Window, change: &WindowChange) {
+    if let Some(demand) = window.check(change).unwrap() {
+        window.reserve(demand, UNLIMITED).unwrap();
+    }
+    window.apply(change);
+}
+
+fn call(window: &mut Window, limit: u64, period_ms: u64, quantity: u64, now_ms: u64) -> Verdict {
+    if window.expiry().is_some_and(|expiry| now_ms > expiry.0) {
+        *window = Window::default();
+    }
+    let (period, now) = (Nanos(period_ms * 1_000_000), Nanos(now_ms * 1_000_000));
+    let decision = decide(&WindowMeter::new(limit, period, window, now), Request::plain(quantity), now);
+    decision.change.iter().for_each(|change| apply(window, change));
+    decision.verdict
+}
+
+fn calls() -> impl Strategy<Value = Vec<(u64, u64)>> {
+    prop::collection::vec((prop_oneof![Just(0), 0..4u64, 0..40u64], prop_oneof![Just(1), 0..35u64]), 1..300)
+}
+
+proptest! {
+    #![proptest_config(seeded(1000))]
+
+    #[test]
+    fn admits_and_refunds_exactly_as_a_log_does(limit in 1..30u64, period_ms in 1..90u64, calls in calls()) {
+        let (mut window, mut now_ms, mut log) = (Window::default(), START_MS, Vec::new());
+        for (index, (pause, quantity)) in calls.into_iter().enumerate() {
+            now_ms += pause;
+            log.retain(|at| at + period_ms > now_ms);
+            if index % 7 == 6 {
+                log.truncate(log.len().saturating_sub(quantity as usize));
+                apply(&mut window, &WindowChange::Refund { now: Millis(now_ms), quantity });
+                continue;
+            }
+            let held_after = |log: &[u64], ms| log.iter().filter(|&at| at + period_ms > now_ms + ms).count() as u64;
+            let expected = match (0..=period_ms).find(|&ms| held_after(&log, ms) + quantity <= limit) {
+                Some(0) => Wait::Allowed,
+                Some(ms) => Wait::Refused(Millis(ms)),
+                None => Wait::Never,
+            };
+            if expected == Wait::Allowed {
+                log.extend((0..quantity).map(|_| now_ms));
+            }
+            let verdict = call(&mut window, limit, period_ms, quantity, now_ms);
+            prop_assert_eq!((verdict.wait, verdict.remaining), (expected, limit - log.len() as u64));
+            prop_assert_eq!(Some(verdict.reset.0), (0..).find(|&ms| held_after(&log, ms) == 0));
+        }
+    }
+
+    /// Each caller is judged against every request since its own first one that was admitted, for as
+    /// long as the key has not been idle.
+    #[test]
+    fn mixed_quotas_forgive_nothing_and_refuse_only_without_room(
+        quotas in prop::collection::vec((1..30u64, 1..90u64), 1..4), calls in calls(),
+    ) {
+        let (mut window, mut now_ms, mut log) = (Window::default(), START_MS, Vec::new());
+        let mut known_since = vec![u64::MAX; quotas.len()];
+        for (index, (pause, quantity)) in calls.into_iter().enumerate() {
+            now_ms += pause;
+            if window.expiry().is_none_or(|expiry| expiry.0 <= now_ms) {
+                known_since.fill(u64::MAX);
+            }
+            let caller = index % quotas.len();
+            let (limit, period_ms) = quotas[caller];
+            let held = |since| log.iter().filter(|&&at| at >= since && at + period_ms > now_ms).count() as u64;
+            if call(&mut window, limit, period_ms, quantity, now_ms).is_allowed() {
+                prop_assert!(quantity == 0 || held(known_since[caller]) + quantity <= limit);
+                known_since[caller] = known_since[caller].min(if quantity > 0 { now_ms } else { u64::MAX });
+                log.extend((0..quantity).map(|_| now_ms));
+            } else {
+                prop_assert!(held(0) + quantity > limit);
+            }
+        }
+    }
+
+    #[test]
+    fn a_clock_step_back_never_admits_too_many(limit in 1..30u64, period_ms in 1..90u64, step in 1..200u64, calls in calls()) {
+        let (mut window, mut elapsed, mut log) = (Window::default(), 0, Vec::new());
+        for (index, (pause, quantity)) in calls.into_iter().enumerate() {
+            elapsed += pause;
+            let now_ms = START_MS + elapsed - if index > 20 { step } else { 0 };
+            match call(&mut window, limit, period_ms, quantity, now_ms).wait {
+                Wait::Allowed => log.extend((0..quantity).map(|_| elapsed)),
+                Wait::Refused(wait) => prop_assert!(wait.0 <= period_ms + step),
+                _ => {}
+            }
+            prop_assert!(log.iter().filter(|&at| at + period_ms > elapsed).count() as u64 <= limit);
+        }
+    }
+}
+
+#[test]
+fn a_million_entries_slide_in_constant_memory_and_shrink_when_idle() {
+    let mut window = Window::default();
+    let charge = |window: &mut Window, ms, quantity| call(window, 1_000_000, 1_000_000, quantity, START_MS + ms);
+    for ms in 0..3_000_000 {
+        assert!(charge(&mut window, ms, 1).is_allowed());
+    }
+    assert!(window.heap_bytes() <= 20_000_000);
+    assert_eq!(charge(&mut window, 2_999_999, 654_321).wait, Wait::Refused(Millis(654_321)));
+    charge(&mut window, 3_999_990, 1);
+    assert!(window.heap_bytes() < 1000);
+}
+
+#[test]
+fn a_period_that_was_shortened_for_good_holds_no_more_than_the_largest_limit() {
+    let mut window = Window::default();
+    call(&mut window, 100, 86_400_000, 1, START_MS);
+    for ms in 1..100_000 {
+        assert!(call(&mut window, 10, 10, 1, START_MS + ms).is_allowed());
+    }
+    assert!(window.heap_bytes() <= 2048);
+}

@@ -1,0 +1,144 @@
+//! The memory rule under eviction, in a container, and where the system refuses memory.
+
+use super::memory::repeat;
+use crate::support::{Client, Server, Setup, command, items, render, skip, wait_until};
+use crate::{sleep_ms, start_with};
+
+fn limited_to(maxmemory: &str, policy: &str) -> (Server, Client) {
+    // An AOF's buffer would come and go beside the data.
+    start_with(Setup::new().without_aof().config(&format!("maxmemory {maxmemory}\nmaxmemory-policy {policy}")))
+}
+
+/// Adds new items until the filter refuses, and returns how many were acknowledged, with the error.
+fn fill(client: &mut Client, words: &str, most: u64) -> (u64, String) {
+    for start in (0..most).step_by(20_000) {
+        let data: Vec<u8> = (start..start + 20_000).flat_map(u64::to_be_bytes).collect();
+        let reply = client.run_with(&format!("{words} WIDTH 8"), data);
+        if reply.parse::<u64>().is_err() {
+            return (start, reply);
+        }
+    }
+    (most, String::new())
+}
+
+#[test]
+fn what_eviction_cannot_make_room_for_is_refused() {
+    let (_server, mut client) = limited_to("100mb", "volatile-lru");
+    client.setup("BF.RESERVE first 0.01 7e7");
+    client.refuses("BF.RESERVE second 0.01 7e7", "OOM");
+    repeat(&mut client, "CL.THROTTLE limit% 9 1 3600", 0..1000);
+    client.refuses("BF.RESERVE second 0.01 7e7", "OOM");
+    client.setup("DEL first\nSETRANGE ballast 45000000 x");
+    client.refuses("BF.RESERVE second 0.01 7e7", "OOM");
+    client.setup("EXPIRE ballast 1000\nBF.RESERVE second 0.01 7e7");
+}
+
+#[test]
+fn a_full_cache_of_evictable_keys_makes_room() {
+    for (policy, cached) in [
+        ("volatile-lru", "SETRANGE cached% 4000 x\nEXPIRE cached% 1000"),
+        ("volatile-lru", "BF.RESERVE cached% 0.01 4000 EX 1000"),
+        ("allkeys-lru", "BF.RESERVE cached% 0.01 4000"),
+    ] {
+        let (_server, mut client) = limited_to("24mb", policy);
+        repeat(&mut client, cached, 0..8000);
+        assert!(client.info("evicted_keys") > 0);
+        client.setup("BF.RESERVE reserved 0.01 4e6");
+        assert_eq!(fill(&mut client, "BF.BULKADD grown", 1_000_000), (1_000_000, String::new()), "{cached}");
+        client.check("CL.THROTTLE limit 1 1 60 2", "0 2 0 -1 120");
+    }
+}
+
+#[test]
+fn a_lone_filter_stops_growing_before_it_would_be_evicted() {
+    let (_server, mut client) = limited_to("16mb", "allkeys-lru");
+    let (acknowledged, error) = fill(&mut client, "BF.BULKADD k", 20_000_000);
+    assert!(error.starts_with("OOM") && acknowledged > 1_000_000, "{acknowledged} {error}");
+    assert_eq!(client.info("evicted_keys"), 0);
+    let data: Vec<u8> = (0..20_000u64).flat_map(u64::to_be_bytes).collect();
+    assert!(client.get_with::<Vec<u8>>("BF.BULKEXISTS k WIDTH 8", data).iter().all(|&byte| byte == 0xff));
+}
+
+/// Over `maxmemory`, with nothing to evict.
+fn stuck(policy: &str) -> (Server, Client) {
+    let (server, mut client) = limited_to("100mb", policy);
+    client.setup("SETRANGE ballast 20000000 x\nCONFIG SET maxmemory 10mb");
+    (server, client)
+}
+
+#[test]
+fn a_new_limit_gets_oom_when_set_does() {
+    for policy in ["volatile-lru", "noeviction"] {
+        let (_server, mut client) = stuck(policy);
+        for call in [
+            "SET u 1",
+            "CL.THROTTLE u 0 1 3600",
+            "CL.WINDOW u 1 3600",
+            "CL.QUOTA u 1 4000000000",
+            "CL.ACQUIRE u 1 60 a",
+        ] {
+            client.refuses(call, "OOM");
+        }
+    }
+}
+
+#[test]
+fn a_script_that_may_pass_maxmemory_still_limits() {
+    if !Server::at_least(7, 0) {
+        return skip("the server has no script flags");
+    }
+    for policy in ["volatile-lru", "noeviction"] {
+        let (_server, mut client) = stuck(policy);
+        let script = "#!lua flags=allow-oom\nreturn redis.call(unpack(ARGV))[1]";
+        let mut limited = |words: &str| {
+            render(&client.call(command("EVAL").arg(script).arg(0).arg(words.split(' ').collect::<Vec<_>>())))
+        };
+        for call in ["CL.THROTTLE g 1 1 3600", "CL.WINDOW w 2 3600"] {
+            assert_eq!([(); 4].map(|()| limited(call)), ["0", "0", "1", "1"], "{policy} {call}");
+        }
+        assert_eq!(limited("CL.THROTTLE brief 0 1 0.05"), "0");
+        sleep_ms(50);
+        wait_until("the idle key has gone", || client.run("EXISTS brief") == "0");
+    }
+}
+
+#[test]
+fn a_filter_moves_wherever_a_string_of_its_size_does() {
+    let (_source, mut source) = crate::start();
+    fill(&mut source, "BF.BULKADD k CAPACITY 2e7 NONSCALING", 4_000_000);
+    source.setup("CONFIG SET rdbcompression no");
+    let payload: Vec<u8> = source.get("DUMP k");
+    assert!(payload.len() > 24_000_000);
+    let (_target, mut target) = limited_to("50mb", "noeviction");
+    assert_eq!(target.run_with("RESTORE k 0", payload), "OK");
+}
+
+#[test]
+fn the_containers_limit_counts_where_there_is_no_maxmemory() {
+    // The server gets a folder of its own in place of the system's.
+    let mount = "mount -t tmpfs none /sys/fs/cgroup && mkdir /sys/fs/cgroup/memory && \
+                 echo 100000000 | tee /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes && exec \"$@\"";
+    let contained = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"];
+    let probe = std::process::Command::new(contained[0]).args(&contained[1..]).arg("true").output();
+    if !probe.is_ok_and(|output| output.status.success()) {
+        return skip("this system lets no process have mounts of its own");
+    }
+    let (_server, mut client) = start_with(Setup::new().without_maxmemory().under(&contained));
+    client.refuses("BF.RESERVE k 0.01 1e8", "the container has 100000000");
+    client.setup("BF.RESERVE k 0.01 5e7");
+    client.refuses("BF.RESERVE other 0.01 5e7", "the container has");
+}
+
+#[test]
+fn a_failed_allocation_is_an_error() {
+    if Server::is_emulated() {
+        return skip("the emulator needs address space of its own");
+    }
+    let limited = ["sh", "-c", "ulimit -v 1500000 && exec \"$@\"", "sh"];
+    let (_server, mut client) = start_with(Setup::new().without_maxmemory().under(&limited));
+    client.refuses("BF.RESERVE k 0.01 2e9", "OOM");
+    client.refuses("BF.RESERVE k 0.01 2e9 LAYOUT CLASSIC", "OOM");
+    let replies = items("k", 0..40).into_iter().map(|key| client.run(&format!("BF.RESERVE {key} 0.01 5e7")));
+    assert!(replies.filter(|reply| reply.starts_with("OOM")).count() > 10);
+    client.check("SET bystander 1", "OK");
+}

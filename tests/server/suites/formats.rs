@@ -1,0 +1,53 @@
+//! Data that a release stored must load in every later one. Never regenerate these fixtures: a new
+//! format version gets new files beside them.
+
+use crate::support::{Client, Setup, items};
+
+fn assert_version_1(client: &mut Client) {
+    let (present, absent) = (items("item", 0..500), items("absent", 0..20_000));
+    for (key, false_positives) in
+        [("blocked", 30), ("fixed", 749), ("feed", 23), ("strict", 0), ("classic", 129), ("merged", 30)]
+    {
+        assert_eq!((client.hits(key, &present), client.hits(key, &absent)), (500, false_positives), "{key}");
+    }
+    client.refuses("BF.EXISTS loading a", "not completely loaded");
+    client.check("PF.COUNT tiny", "5");
+    client.check("PF.COUNT sparse", "50");
+    client.check("PF.COUNT dense", "513");
+    assert!(client.run("CL.PEEK gcra 9 1 3155760000 0").starts_with("0 10 7 "));
+    assert!(client.run("CL.WINDOW window 10 3155760000 0").starts_with("0 10 5 "));
+    assert!(!client.run_with("BM.EXISTS bitmap 0.01 20", &present[..20]).contains('0'));
+}
+
+#[test]
+fn version_1_loads_from_an_rdb() {
+    assert_version_1(&mut Setup::new().without_aof().fixture("sluice-1.rdb", "dump.rdb").start().client());
+}
+
+#[test]
+fn version_1_loads_from_both_kinds_of_aof() {
+    for fixture in ["sluice-1.aof", "sluice-1-rewritten.aof"] {
+        assert_version_1(
+            &mut Setup::new().config("appendonly yes").fixture(fixture, "appendonly.aof").start().client(),
+        );
+    }
+}
+
+#[test]
+fn an_unknown_version_is_refused_with_a_log_line() {
+    let (server, mut client) = crate::start();
+    client.setup("DEBUG SET-SKIP-CHECKSUM-VALIDATION 1");
+    for kind in crate::families::module_kinds() {
+        client.setup("DEL k");
+        kind.make_small(&mut client, "k");
+        let mut payload: Vec<u8> = client.get("DUMP k");
+        // The type's id fills bytes 2 to 9, and ends in the version.
+        payload[9] = 9;
+        client.refuses_with("RESTORE future 0", payload, "Bad data format");
+        let line = format!("cannot load a {} value: unknown format version 9", client.run("TYPE k"));
+        assert!(server.setup.log().contains(&line), "{}", server.setup.log());
+    }
+    for name in ["BF.SYNC", "CL.SYNC", "PF.SYNC", "SLUICE.SYNC"] {
+        client.refuses_with(name, (b"\x09\x00", "new"), "unknown format version 9");
+    }
+}
