@@ -17,11 +17,13 @@
 pub mod bulk;
 pub mod codec;
 mod command;
-mod hash;
+pub mod filter;
+pub mod hash;
 mod host;
 pub mod limits;
 mod loading;
 pub mod memory;
+pub mod prefix_table;
 mod simd;
 pub mod time;
 

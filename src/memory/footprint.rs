@@ -30,6 +30,14 @@ pub fn size_class(bytes: usize) -> usize {
     (bytes + step_mask) & !step_mask
 }
 
+/// About what a `BTreeMap` or `BTreeSet` of `len` entries takes, which it does not tell. A node has
+/// eleven places, and in a large tree about seven of them are in use.
+#[inline]
+pub fn tree_bytes<Entry>(len: usize) -> usize {
+    let nodes = if len <= 11 { len.min(1) } else { len / 7 + 2 };
+    nodes * size_class(16 + 11 * size_of::<Entry>())
+}
+
 /// Moves allocations out of sparsely used pages.
 pub struct Relocator<'a> {
     mover: &'a mut dyn FnMut(*mut c_void) -> *mut c_void,

@@ -9,7 +9,7 @@ mod system;
 
 pub use allocator::adopt;
 pub use buffer::Buffer;
-pub use footprint::{Footprint, Relocator, size_class};
+pub use footprint::{Footprint, Relocator, size_class, tree_bytes};
 pub use list::OneOrMany;
 pub use system::{check_obtainable, system_limit};
 
@@ -87,10 +87,22 @@ pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Box<[T]>, OutOfMemory
     bytemuck::try_zeroed_slice_box(len).map_err(|()| OutOfMemory::Allocator(len.saturating_mul(size_of::<T>()) as u64))
 }
 
+/// Starts fetching a value that may span two cache lines.
+#[inline]
+pub fn prefetch_whole<T>(value: &T) {
+    let start: *const T = value;
+    prefetch_at(start.cast());
+    prefetch_at(start.cast::<u8>().wrapping_add(size_of::<T>() - 1));
+}
+
 /// Starts fetching the cache line that holds `item`.
 #[inline]
 pub fn prefetch<T>(item: &T) {
-    let address: *const T = item;
+    prefetch_at(std::ptr::from_ref(item).cast());
+}
+
+#[inline]
+fn prefetch_at(address: *const u8) {
     // SAFETY: a prefetch changes no state that a program can see, and SSE is part of x86-64.
     #[cfg(target_arch = "x86_64")]
     unsafe {

@@ -5,6 +5,7 @@ mod decode;
 mod decoders;
 mod layout;
 mod limiter;
+mod prefix_table;
 
 use proptest::test_runner::{Config, RngSeed};
 use sluice::memory::MemoryRule;

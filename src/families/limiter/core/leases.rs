@@ -1,7 +1,7 @@
 //! A limit on concurrency: so many holders at once, each until it releases or its lease ends.
 
 use super::verdict::{Verdict, Wait};
-use crate::memory::{Footprint, Relocator, size_class};
+use crate::memory::{Footprint, Relocator, size_class, tree_bytes};
 use crate::time::{Millis, Nanos};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -97,10 +97,8 @@ impl Leases {
 }
 
 impl Footprint for Leases {
-    /// The trees do not tell their size. A node takes 320 bytes, and has about six of its eleven places in use.
     fn heap_bytes(&self) -> usize {
-        let nodes = if self.by_end.len() <= 11 { self.by_end.len().min(1) } else { self.by_end.len() / 6 };
-        self.holder_bytes + 2 * 320 * nodes
+        self.holder_bytes + 2 * tree_bytes::<(Nanos, Holder)>(self.by_end.len())
     }
 
     /// Leases come and go by themselves, which leaves nothing in one place for long.

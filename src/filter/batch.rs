@@ -1,0 +1,51 @@
+//! Up to 64 items, hashed. All their cache lines can be asked for before any is read, and a set of
+//! them is a bit mask, so that no branch depends on what a filter holds.
+
+use arrayvec::ArrayVec;
+use std::num::NonZero;
+
+/// Two words, computed once an item for all parts of a filter.
+pub type Hash = (u64, u64);
+
+/// A bit for each item of a batch.
+pub type Members = u64;
+
+/// Fewer items leave the processor waiting for the last of them.
+const MOST: usize = Members::BITS as usize;
+
+/// The index of each member, lowest first.
+#[inline(always)]
+pub fn each(mut members: Members) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let index = NonZero::new(members)?.trailing_zeros() as usize;
+        members &= members - 1;
+        Some(index)
+    })
+}
+
+#[derive(Default)]
+pub struct Batch {
+    pub hashes: ArrayVec<Hash, MOST>,
+    /// Where each item stands in the call.
+    pub places: ArrayVec<usize, MOST>,
+}
+
+impl Batch {
+    /// Takes the next items. It is empty afterwards if there were none.
+    #[inline(always)]
+    pub fn refill<'a>(&mut self, items: &mut impl Iterator<Item = (usize, &'a [u8])>, hash: impl Fn(&[u8]) -> Hash) {
+        self.hashes.clear();
+        self.places.clear();
+        while self.hashes.len() < MOST
+            && let Some((place, item)) = items.next()
+        {
+            self.hashes.push(hash(item));
+            self.places.push(place);
+        }
+    }
+
+    #[inline]
+    pub fn everyone(&self) -> Members {
+        Members::MAX.unbounded_shr((MOST - self.hashes.len()) as u32)
+    }
+}

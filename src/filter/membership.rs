@@ -1,0 +1,119 @@
+//! The one loop behind every add and look-up, from a single item to ten million.
+
+use super::batch::{Batch, Hash, Members};
+use super::refusal::Refusal;
+use crate::memory::MemoryRule;
+use crate::time::Millis;
+use serde::{Deserialize, Serialize};
+
+/// What an add does with an item that the filter seems to hold already.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Repeats {
+    Skip,
+    /// Adds another copy.
+    Count,
+}
+
+/// What adding some members of a batch did.
+#[derive(Debug, Default)]
+pub struct Progress {
+    /// Those that are reported as added.
+    pub new: Members,
+    /// Whether the filter changed. Renewing an item changes it, and is not reported as an add.
+    pub changed: bool,
+    /// The first member that was not dealt with, and why. Those after it were not either.
+    pub stopped: Option<(usize, Refusal)>,
+}
+
+pub trait Membership {
+    /// Hashes the next items into `batch`, as this filter's layout does.
+    fn refill<'a>(&self, batch: &mut Batch, items: &mut impl Iterator<Item = (usize, &'a [u8])>);
+    /// Those of `members` that the filter seems to hold. Only a filter that forgets looks at `now`.
+    fn find(&self, hashes: &[Hash], members: Members, now: Millis) -> Members;
+    /// Adds `members` in order.
+    fn add(&mut self, hashes: &[Hash], members: Members, repeats: Repeats, rule: MemoryRule) -> Progress;
+    /// How many items one call may look up, or add if `adding`. Any number from `wanted` up will do.
+    fn most_items(&self, wanted: u64, adding: bool) -> u64;
+}
+
+/// Reports each item's place, and whether the filter holds it.
+#[inline]
+pub fn look_up<'a>(
+    filter: &impl Membership,
+    mut items: impl Iterator<Item = (usize, &'a [u8])>,
+    now: Millis,
+    mut report: impl FnMut(usize, bool),
+) {
+    let mut batch = Batch::default();
+    loop {
+        filter.refill(&mut batch, &mut items);
+        let found = filter.find(&batch.hashes, batch.everyone(), now);
+        for (index, &place) in batch.places.iter().enumerate() {
+            report(place, found >> index & 1 != 0);
+        }
+        if !batch.hashes.is_full() {
+            return;
+        }
+    }
+}
+
+/// How a call adds.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Adding {
+    pub repeats: Repeats,
+    /// Whether to go on past an item for which a full filter has no room.
+    pub goes_on_when_full: bool,
+}
+
+/// What became of one item.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Answer {
+    New,
+    Known,
+    NoRoom,
+}
+
+/// What adding a call's items did.
+#[derive(Debug, Default, PartialEq)]
+pub struct Added {
+    /// How many items were dealt with, new or not.
+    pub applied: usize,
+    pub changed: bool,
+    /// Why the rest were not.
+    pub stopped: Option<Refusal>,
+}
+
+/// Adds items in order, and reports what became of each.
+#[inline]
+pub fn add_all<'a>(
+    filter: &mut impl Membership,
+    mut items: impl Iterator<Item = (usize, &'a [u8])>,
+    adding: Adding,
+    rule: MemoryRule,
+    mut report: impl FnMut(Answer),
+) -> Added {
+    let (mut batch, mut added) = (Batch::default(), Added::default());
+    loop {
+        filter.refill(&mut batch, &mut items);
+        let mut next = 0;
+        while next < batch.hashes.len() {
+            let progress = filter.add(&batch.hashes, batch.everyone() & Members::MAX << next, adding.repeats, rule);
+            let end = progress.stopped.map_or(batch.hashes.len(), |(index, _)| index);
+            for index in next..end {
+                report(if progress.new >> index & 1 != 0 { Answer::New } else { Answer::Known });
+            }
+            added.changed |= progress.changed;
+            added.applied += end - next;
+            match progress.stopped {
+                None => break,
+                Some((_, Refusal::Full)) if adding.goes_on_when_full => report(Answer::NoRoom),
+                Some((_, refusal)) => return Added { stopped: Some(refusal), ..added },
+            }
+            added.applied += 1;
+            next = end + 1;
+        }
+        if !batch.hashes.is_full() {
+            return added;
+        }
+    }
+}

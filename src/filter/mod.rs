@@ -1,0 +1,10 @@
+//! What the two families of filters share below their commands: batches of items, the limit on a
+//! call's work, and moving a filter in chunks.
+
+mod batch;
+mod membership;
+mod refusal;
+
+pub use batch::{Batch, Hash, Members, each};
+pub use membership::{Added, Adding, Answer, Membership, Progress, Repeats, add_all, look_up};
+pub use refusal::Refusal;
