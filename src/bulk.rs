@@ -70,6 +70,10 @@ impl<'a> Bulk<'a> {
         Ok(bulk)
     }
 
+    pub fn framing(&self) -> Framing {
+        self.framing
+    }
+
     pub fn places(&self) -> usize {
         self.places
     }

@@ -18,6 +18,7 @@ pub mod bulk;
 pub mod codec;
 mod command;
 pub mod filter;
+mod filter_commands;
 pub mod hash;
 mod host;
 pub mod limits;

@@ -7,3 +7,8 @@ pub const MIN_ERROR: f64 = 1e-15;
 /// Higher error rates count as this one.
 pub const MAX_ERROR: f64 = 0.25;
 pub const MAX_EXPANSION: u16 = 32_768;
+
+/// A rate as the client wrote it: 0.01, where a plain conversion gives 0.009999999776.
+pub fn as_written(rate: f32) -> f64 {
+    rate.to_string().parse().unwrap_or(rate.into())
+}

@@ -4,10 +4,9 @@ use super::batch::{Batch, Hash, Members};
 use super::refusal::Refusal;
 use crate::memory::MemoryRule;
 use crate::time::Millis;
-use serde::{Deserialize, Serialize};
 
 /// What an add does with an item that the filter seems to hold already.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Repeats {
     Skip,
     /// Adds another copy.
@@ -58,7 +57,7 @@ pub fn look_up<'a>(
 }
 
 /// How a call adds.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Adding {
     pub repeats: Repeats,
     /// Whether to go on past an item for which a full filter has no room.
@@ -79,6 +78,8 @@ pub struct Added {
     /// How many items were dealt with, new or not.
     pub applied: usize,
     pub changed: bool,
+    /// Whether it went on past an item for which there was no room.
+    pub found_no_room: bool,
     /// Why the rest were not.
     pub stopped: Option<Refusal>,
 }
@@ -110,6 +111,7 @@ pub fn add_all<'a>(
                 Some((_, refusal)) => return Added { stopped: Some(refusal), ..added },
             }
             added.applied += 1;
+            added.found_no_room = true;
             next = end + 1;
         }
         if !batch.hashes.is_full() {

@@ -2,9 +2,13 @@
 //! call's work, and moving a filter in chunks.
 
 mod batch;
+pub mod chunks;
 mod membership;
 mod refusal;
+mod stored;
+pub mod work;
 
 pub use batch::{Batch, Hash, Members, each};
 pub use membership::{Added, Adding, Answer, Membership, Progress, Repeats, add_all, look_up};
 pub use refusal::Refusal;
+pub use stored::{Gaps, Stored};

@@ -64,7 +64,7 @@ pub use info::Counter;
 pub use io::Aof;
 pub use key::{Key, WriteKey};
 pub use module::{Identity, Plan, RawArgs, RawContext, on_load};
-pub use replication::Effect;
+pub use replication::{Effect, Words};
 pub use setting::Setting;
 pub use syntax::Param;
 pub use whole_value::SYNC_VALUE;

@@ -13,12 +13,16 @@ pub enum OneOrMany<T> {
 impl<T: Footprint> OneOrMany<T> {
     /// Takes time in proportion to the length.
     pub fn edit(&mut self, change: impl FnOnce(&mut Vec<T>)) {
-        let mut elements = match std::mem::take(self) {
-            Self::One(element) => vec![element],
-            Self::Many(elements, _) => elements.into_vec(),
-        };
+        let mut elements = std::mem::take(self).into_vec();
         change(&mut elements);
         *self = elements.into();
+    }
+
+    pub fn into_vec(self) -> Vec<T> {
+        match self {
+            Self::One(element) => vec![element],
+            Self::Many(elements, _) => elements.into_vec(),
+        }
     }
 }
 

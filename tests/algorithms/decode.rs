@@ -1,8 +1,9 @@
 //! Feeds bytes to one of the decoders, and uses whatever comes out. The fuzzer shares this file.
 
 use sluice::bulk::{Bulk, Framing};
-use sluice::codec::{DecodeError, Sink, Source, Tape};
-use sluice::families::bloom::core::{Change, Filter, Stored, redisbloom};
+use sluice::codec::{self, DecodeError, Sink, Source, Tape};
+use sluice::families::bloom::core::{Filter, Strictness};
+use sluice::families::bloom::format::{self as bloom_format, v1};
 use sluice::families::hll::core::builtin::{self, Builtin};
 use sluice::families::hll::core::{Operand, Precision, Sketch, Union};
 use sluice::families::limiter::core::gcra::{Found, Gcra, Rate, RateMeter};
@@ -11,6 +12,8 @@ use sluice::families::limiter::core::quota::{Quota, QuotaMeter};
 use sluice::families::limiter::core::window::{Window, WindowChange, WindowMeter};
 use sluice::families::limiter::core::{self as limits, Request, decide};
 use sluice::families::limiter::format as limit_format;
+use sluice::filter::chunks::Chunked;
+use sluice::filter::{Adding, Membership, Repeats, Stored, add_all, look_up};
 use sluice::memory::{Demand, MemoryRule, OutOfMemory};
 use sluice::time::{Millis, Nanos};
 
@@ -24,7 +27,9 @@ pub enum Decoder {
     FilterRdb,
     RedisBloomRdb,
     Dump,
-    FilterChanges,
+    FilterRdbV1,
+    FilterChangesV1,
+    Generation,
     Sketch,
     Builtin,
     Gcra,
@@ -36,11 +41,13 @@ pub enum Decoder {
 }
 
 impl Decoder {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: &[Self] = &[
         Self::FilterRdb,
         Self::RedisBloomRdb,
         Self::Dump,
-        Self::FilterChanges,
+        Self::FilterRdbV1,
+        Self::FilterChangesV1,
+        Self::Generation,
         Self::Sketch,
         Self::Builtin,
         Self::Gcra,
@@ -55,17 +62,16 @@ impl Decoder {
     pub fn run(self, bytes: &[u8]) -> Option<()> {
         let tape = &mut Tape(bytes);
         match self {
-            Self::FilterRdb => use_stored(Stored::load(tape, RULE).ok()?),
-            Self::RedisBloomRdb => use_filter(redisbloom::load(tape, 4, RULE).ok()?),
-            Self::Dump => {
-                let mut stored = Stored::begin_load(&tape.bytes().ok()?, RULE).ok()?;
-                while let Stored::Loading(_) = stored {
-                    let classic = stored.load_chunk(tape.unsigned().ok()?, &tape.bytes().ok()?, false).ok()?;
-                    stored = classic.unwrap_or(stored);
-                }
-                use_stored(stored);
+            Self::FilterRdb => use_stored(Stored::load(tape, RULE).ok()?, use_bloom),
+            Self::RedisBloomRdb => use_bloom(bloom_format::redisbloom::load(tape, 4, RULE).ok()?),
+            Self::Dump => use_stored(load_dump(tape)?, use_bloom),
+            Self::FilterRdbV1 => use_stored(v1::load(tape, RULE).ok()?, use_bloom),
+            Self::FilterChangesV1 => use_bloom(apply_v1_changes(tape).ok()?),
+            Self::Generation => {
+                let mut filter = Filter::from_header(&tape.bytes().ok()?, RULE).ok()?.filter;
+                bloom_format::replay_start(&mut filter, &tape.bytes().ok()?, RULE).ok()?;
+                use_bloom(filter);
             }
-            Self::FilterChanges => use_filter(apply_changes(tape).ok()?),
             Self::Sketch => use_sketch(Sketch::decode(bytes).ok()?),
             Self::Builtin => {
                 let string = Builtin::parse(bytes).ok()?;
@@ -91,16 +97,25 @@ fn items() -> impl Iterator<Item = (usize, &'static [u8])> {
     b"the quick brown fox jumps".windows(3).enumerate()
 }
 
-fn apply_changes(tape: &mut Tape<&[u8]>) -> Result<Filter, DecodeError> {
-    let Change::Create(header) = Change::decode(&tape.bytes()?)? else {
+fn load_dump<F: Chunked>(tape: &mut Tape<&[u8]>) -> Option<Stored<F>> {
+    let mut stored = Stored::begin_load(&tape.bytes().ok()?, RULE).ok()?;
+    while let Stored::Loading(_) = stored {
+        let complete = stored.load_chunk(tape.unsigned().ok()?, &tape.bytes().ok()?, RULE).ok()?;
+        stored = complete.map_or(stored, Stored::Ready);
+    }
+    Some(stored)
+}
+
+fn apply_v1_changes(tape: &mut Tape<&[u8]>) -> Result<Filter, DecodeError> {
+    let v1::Change::Create(header) = codec::decode(v1::VERSION, &tape.bytes()?)? else {
         return Err(DecodeError::Malformed);
     };
-    let mut filter = header.allocate(RULE)?;
+    let mut filter = header.allocate(RULE)?.filter;
     while !tape.0.is_empty() {
-        match Change::decode(&tape.bytes()?)? {
-            Change::Create(_) => {}
-            Change::Grow(layer) => filter.apply_growth(&layer, RULE)?,
-            Change::Counts(counts) => filter.apply_counts(&counts)?,
+        match codec::decode(v1::VERSION, &tape.bytes()?)? {
+            v1::Change::Create(_) => {}
+            v1::Change::Grow(layer) => v1::grow(&mut filter, &layer, RULE)?,
+            v1::Change::Counts(counts) => v1::set_counts(&mut filter, &counts)?,
         }
     }
     Ok(filter)
@@ -137,28 +152,43 @@ pub fn taped(write: impl FnOnce(&mut dyn Sink)) -> Vec<u8> {
     tape.0
 }
 
-fn use_stored(stored: Stored) {
-    let mut chunks = stored.chunks();
-    let mut copy = Stored::begin_load(&chunks.next().unwrap().1, RULE).unwrap();
-    chunks.for_each(|(iterator, data)| _ = copy.load_chunk(iterator, &data, false).unwrap());
+/// A dump of what was accepted must load.
+fn assert_dumps<F: Chunked>(filter: F) {
+    let stored = Stored::Ready(filter);
+    let (mut chunks, roomy): (_, MemoryRule) = (stored.chunks(), &|_| Ok(()));
+    let mut copy = Stored::<F>::begin_load(&chunks.next().unwrap().1, roomy).unwrap();
+    chunks.for_each(|(iterator, data)| _ = copy.load_chunk(iterator, &data, roomy).unwrap());
+}
+
+fn use_stored<F: Chunked>(stored: Stored<F>, use_filter: fn(F)) {
+    assert!(stored.chunks().count() > 0);
     if let Stored::Ready(filter) = stored {
         use_filter(filter);
     }
 }
 
+/// Returns how many of the items it took.
+fn add_items(filter: &mut impl Membership, repeats: Repeats) -> usize {
+    add_all(filter, items(), Adding { repeats, goes_on_when_full: false }, RULE, |_| ()).applied
+}
+
 /// Whatever was accepted must go on working, and must not come to be something that is refused.
-fn use_filter(mut filter: Filter) {
-    let added = filter.add(items(), || NOW_MS, RULE, |_| ());
-    filter.look_up(items().take(added.applied), || NOW_MS, |_, found| assert!(found));
-    assert_eq!(filter.totals(|| NOW_MS).layers as usize, filter.layer_stats(NOW_MS).len());
-    assert!((0.0..=1.0).contains(&filter.estimated_error(NOW_MS)));
-    filter.header().validate().unwrap();
-    if let Ok(mut twin) = filter.header().allocate(RULE)
-        && twin.merge(&[&filter, &filter], false, RULE).is_ok()
+fn use_bloom(mut filter: Filter) {
+    let now = Millis(NOW_MS);
+    if let Filter::Windowed(windowed) = &mut filter
+        && windowed.due(now).is_some_and(|start| windowed.start(&start, RULE).is_err())
     {
-        twin.look_up(items().take(added.applied), || NOW_MS, |_, found| assert!(found));
-        twin.header().validate().unwrap();
+        return;
     }
+    let added = add_items(&mut filter, Repeats::Skip);
+    look_up(&filter, items().take(added), now, |_, found| assert!(found));
+    assert_eq!(filter.totals(now).parts as usize, filter.part_stats(now).len());
+    assert!((0.0..=1.0).contains(&filter.estimated_error(now)));
+    if let Ok(union) = Filter::union_of(&[&filter, &filter], Strictness::Unchecked, RULE) {
+        look_up(&union, items().take(added), now, |_, found| assert!(found));
+        assert_dumps(union);
+    }
+    assert_dumps(filter);
 }
 
 fn use_sketch(mut sketch: Sketch) {

@@ -1,10 +1,11 @@
 //! Every decoder, cut at every byte and with damaged fields.
 
-use crate::bloom::filter;
+use crate::bloom::{filter, windowed};
 use crate::decode::{Decoder, NOW_MS, change_window, taped};
-use crate::{UNLIMITED, in_batches, seeded};
+use crate::{UNLIMITED, filters, in_batches, seeded};
 use proptest::prelude::*;
-use sluice::families::bloom::core::{Change, Kind, Stored, redisbloom};
+use sluice::families::bloom::core::{Filter, Kind};
+use sluice::families::bloom::format as bloom_format;
 use sluice::families::hll::core::{Operand, Precision, Sketch, Union, builtin};
 use sluice::families::limiter::core::gcra::{Found, Rate, RateMeter};
 use sluice::families::limiter::core::leases::Leases;
@@ -12,37 +13,81 @@ use sluice::families::limiter::core::quota::QuotaMeter;
 use sluice::families::limiter::core::window::{Window, WindowChange, WindowMeter};
 use sluice::families::limiter::core::{self as limits, Meter};
 use sluice::families::limiter::format as limit_format;
+use sluice::filter::chunks::Chunked;
+use sluice::filter::{Repeats, Stored};
 use sluice::time::{Millis, Nanos};
 use std::sync::LazyLock;
 
 type Sample = (Decoder, Vec<u8>);
 
-fn filter_samples(kind: Kind) -> Vec<Sample> {
-    let mut filter = filter(kind, 0.01, 4, 2, NOW_MS);
-    let mut changes = vec![Change::Create(filter.header())];
-    in_batches(0..10, |items| changes.extend(filter.add(items, || NOW_MS, UNLIMITED, |_| ()).grown));
-    changes.push(Change::Counts(vec![1; changes.len()]));
-
+/// A filter as an RDB value, whole and part way through a load, and as a dump.
+fn stored_samples<F: Chunked>(filter: F, rdb: Decoder, dump: Decoder) -> Vec<Sample> {
     let stored = Stored::Ready(filter);
     let chunks: Vec<_> = stored.chunks().collect();
-    let mut loading = Stored::begin_load(&chunks[0].1, UNLIMITED).unwrap();
-    loading.load_chunk(chunks[1].0, &chunks[1].1, false).unwrap();
-    let dump = taped(|tape| {
+    let mut loading = Stored::<F>::begin_load(&chunks[0].1, UNLIMITED).unwrap();
+    if chunks.len() > 2 {
+        loading.load_chunk(chunks[1].0, &chunks[1].1, UNLIMITED).unwrap();
+    }
+    let all_chunks = taped(|tape| {
         tape.bytes(&chunks[0].1);
         for (iterator, data) in &chunks[1..] {
             tape.unsigned(*iterator);
             tape.bytes(data);
         }
     });
-    vec![
-        match kind {
-            Kind::Classic => (Decoder::RedisBloomRdb, taped(|tape| redisbloom::save(&stored, tape))),
-            _ => (Decoder::FilterRdb, taped(|tape| stored.save(tape))),
-        },
-        (Decoder::FilterRdb, taped(|tape| loading.save(tape))),
-        (Decoder::Dump, dump),
-        (Decoder::FilterChanges, taped(|tape| changes.iter().for_each(|change| tape.bytes(&change.encode())))),
-    ]
+    let whole = (!stored.is_classic()).then(|| (rdb, taped(|tape| stored.save(tape))));
+    [(rdb, taped(|tape| loading.save(tape))), (dump, all_chunks)].into_iter().chain(whole).collect()
+}
+
+fn bloom_samples() -> Vec<Sample> {
+    let filled = |kind, capacity, items| {
+        let mut filter = filter(kind, 0.25, capacity, 2, NOW_MS);
+        filters::add(&mut filter, 0..items, Repeats::Skip);
+        filter
+    };
+    let feed = filled(windowed(60), 10_000, 10);
+    let Filter::Windowed(generations) = &feed else { unreachable!() };
+    let start = bloom_format::encode_start(&generations.due(Millis(NOW_MS + 30_000)).unwrap());
+    let mut samples = vec![
+        (Decoder::RedisBloomRdb, taped(|tape| bloom_format::redisbloom::save(&filled(Kind::Classic, 4, 10), tape))),
+        (Decoder::Generation, taped(|tape| [&feed.header(None)[..], &start].iter().for_each(|part| tape.bytes(part)))),
+    ];
+    let filters = [
+        (Kind::Plain, 4, 10),
+        (Kind::Plain, 4, 1500),
+        (Kind::Plain, 1025, 1300),
+        (windowed(60), 4, 10),
+        (Kind::Classic, 4, 10),
+    ];
+    for (kind, capacity, items) in filters {
+        samples.extend(stored_samples(filled(kind, capacity, items), Decoder::FilterRdb, Decoder::Dump));
+    }
+    samples
+}
+
+/// Format 1 is no longer written, so its records come from the logs that a release wrote.
+fn released_bloom_samples() -> Vec<Sample> {
+    let commands = |mut log: &[u8]| -> Vec<Vec<Vec<u8>>> {
+        let mut parser = redis::Parser::new();
+        std::iter::from_fn(|| redis::from_redis_value(parser.parse_value(&mut log).ok()?).ok()).collect()
+    };
+    let logged = commands(include_bytes!("../fixtures/sluice-1.aof"));
+    let rewritten = commands(include_bytes!("../fixtures/sluice-1-rewritten.aof"));
+    let mut samples = Vec::new();
+    for key in ["blocked", "feed", "classic"].map(str::as_bytes) {
+        let records = logged.iter().filter(|words| words[0] == b"bf.sync" && words[2] == key);
+        samples.push((Decoder::FilterChangesV1, taped(|tape| records.for_each(|words| tape.bytes(&words[1])))));
+        let chunks: Vec<_> = rewritten.iter().filter(|words| words.len() == 4 && words[1] == key).collect();
+        // An RDB value is the header's record with no gaps after it, then each layer.
+        if let Some(header) = chunks[0][3].strip_prefix(b"sluiceBF") {
+            let value = taped(|tape| {
+                tape.bytes(&[header, &[0]].concat());
+                chunks[1..].iter().for_each(|words| tape.bytes(&words[3][8..]));
+            });
+            samples.push((Decoder::FilterRdbV1, value));
+        }
+    }
+    samples
 }
 
 fn sketch_samples() -> Vec<Sample> {
@@ -82,8 +127,8 @@ fn limiter_samples() -> Vec<Sample> {
 }
 
 static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
-    let filters = [Kind::Blocked, Kind::Windowed { seconds: 60 }, Kind::Classic].map(filter_samples).concat();
-    [filters, sketch_samples(), limiter_samples(), vec![(Decoder::Lines, "\u{feff}a\r\n\nb".into())]].concat()
+    let lines = vec![(Decoder::Lines, "\u{feff}a\r\n\nb".into())];
+    [bloom_samples(), released_bloom_samples(), sketch_samples(), limiter_samples(), lines].concat()
 });
 
 #[test]
@@ -94,7 +139,7 @@ fn whole_data_is_accepted_and_cut_data_is_not() {
         let accepted_cuts = (0..bytes.len()).filter(|&len| decoder.run(&bytes[..len]).is_some()).count();
         // A sequence may end after any of its records.
         let most = match decoder {
-            Decoder::FilterChanges | Decoder::LimiterRecords => 4,
+            Decoder::FilterChangesV1 | Decoder::LimiterRecords => 9,
             // The smallest sketches are lists of registers.
             Decoder::Sketch => usize::from(bytes.len() < 8),
             Decoder::Lines => bytes.len(),

@@ -3,6 +3,7 @@
 mod bloom;
 mod decode;
 mod decoders;
+mod filters;
 mod layout;
 mod limiter;
 mod prefix_table;

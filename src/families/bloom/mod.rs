@@ -1,17 +1,31 @@
 //! Bloom filters: `BF.*`.
+//!
+//! A *layer* is an array of bits, sized for a known number of items. A filter has one of three forms:
+//!
+//! - **Plain.** It is one *set*: a layer, if its capacity is large enough to be worth one, and a prefix
+//!   table for the items beyond that. A merge, or data of format 1, can give a set more layers.
+//! - **Windowed.** Time is cut into *epochs* of half a window. Each epoch's items go to a set of their
+//!   own, a *generation*, which lives for three epochs.
+//! - **Classic.** It is RedisBloom's chain of layers, bit for bit.
+//!
+//! The first two are *blocked*: an item's bits in a layer lie in a few cache lines.
 
 mod commands;
 pub mod core;
+mod family;
+pub mod format;
 mod settings;
-mod types;
 
+use crate::filter_commands::add::{PAST_CAPACITY, REFUSED};
+use crate::filter_commands::types::{ClassicType, OwnType};
 use crate::host::{Family, Replaces, Type};
 
 pub(crate) const FAMILY: Family = Family {
     category: c"bloom",
     replaces: Replaces::RedisBloom,
     commands: commands::ALL,
-    types: &[Type::of::<types::ClassicType>(), Type::of::<types::FilterType>()],
+    types: &[Type::of::<ClassicType<family::Bloom>>(), Type::of::<OwnType<family::Bloom>>()],
     settings: settings::ALL,
-    counters: &[],
+    // They count for every family of filters.
+    counters: &[&REFUSED, &PAST_CAPACITY],
 };

@@ -1,17 +1,18 @@
 //! Filters with a window.
 
-use super::{add, assert_rate, filter, hits};
+use super::{add, assert_rate, filter, hits, windowed};
 use crate::seeded;
 use proptest::prelude::*;
 use sluice::families::bloom::core::{Filter, Kind};
 use sluice::memory::Footprint;
+use sluice::time::Millis;
 use std::collections::HashMap;
 
 const WINDOW_MS: u64 = 10_000;
 const START_MS: u64 = 1_800_000_001_234;
 
 fn feed(error: f64, capacity: u64) -> Filter {
-    filter(Kind::Windowed { seconds: 10 }, error, capacity, 2, START_MS)
+    filter(windowed(10), error, capacity, 2, START_MS)
 }
 
 proptest! {
@@ -31,7 +32,7 @@ proptest! {
                 prop_assert!(at + WINDOW_MS < now || hits(&filter, item..item + 1, at + WINDOW_MS) == 1);
                 prop_assert_eq!(hits(&filter, item..item + 1, now.max(at + WINDOW_MS * 3 / 2)), 0);
             }
-            prop_assert_eq!(filter.items(|| now), hits(&filter, 0..50, now));
+            prop_assert_eq!(filter.items(Millis(now)), hits(&filter, 0..50, now));
         }
     }
 
@@ -63,7 +64,7 @@ fn run(error: f64, capacity: u64, traffic: impl Fn(u64) -> std::ops::Range<u64>)
             assert_rate(&feed, error, 200_000, now);
         }
     }
-    most as f64 / filter(Kind::Blocked, error, capacity, 2, 0).heap_bytes() as f64
+    most as f64 / filter(Kind::Plain, error, capacity, 2, 0).heap_bytes() as f64
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //! format version gets new files beside them.
 
 use crate::support::{Client, Setup, items};
+use std::collections::HashMap;
 
 fn assert_version_1(client: &mut Client) {
     let (present, absent) = (items("item", 0..500), items("absent", 0..20_000));
@@ -22,6 +23,22 @@ fn assert_version_1(client: &mut Client) {
 #[test]
 fn version_1_loads_from_an_rdb() {
     assert_version_1(&mut Setup::new().without_aof().fixture("sluice-1.rdb", "dump.rdb").start().client());
+}
+
+#[test]
+fn filters_of_version_1_go_on_growing_and_merge_with_new_ones() {
+    let server = Setup::new().without_aof().fixture("sluice-1.rdb", "dump.rdb").start();
+    let mut client = server.client();
+    let (all, absent) = (items("item", 0..200_000), items("absent", 0..200_000));
+    client.setup("COPY blocked union\nBF.MADD new a b\nBF.MERGE union new\nBF.MERGE new blocked");
+    for key in ["blocked", "feed", "strict", "merged", "union", "new"] {
+        client.get_with::<u64>(&format!("BF.BULKADD {key} LINES"), all[500..].join("\n"));
+        client.setup("DEBUG RELOAD");
+        let stats: HashMap<String, Option<String>> = client.get(&format!("BF.STATS {key}"));
+        let expected = stats["requested_error_rate"].as_ref().unwrap().parse::<f64>().unwrap() * absent.len() as f64;
+        assert_eq!(client.hits(key, &all), all.len(), "{key}");
+        assert!(client.hits(key, &absent) as f64 <= expected + 4.0 * expected.sqrt() + 1.0, "{key}");
+    }
 }
 
 #[test]

@@ -39,7 +39,11 @@ fn a_filter_larger_than_the_limit_is_refused_on_every_path() {
         payloads.iter().for_each(|payload| client.refuses_with("RESTORE k 0", payload, "Bad data format"));
 
         let all = items("n", 0..2000);
-        assert!(client.run_with("BF.INSERT grows CAPACITY 1000 EXPANSION 32768 ITEMS", &all).contains(" OOM "));
+        assert!(
+            client
+                .run_with("BF.INSERT grows CAPACITY 1000 EXPANSION 32768 LAYOUT CLASSIC ITEMS", &all)
+                .contains(" OOM ")
+        );
         client.refuses("BF.ADD grows one-more", "OOM");
         assert_eq!(client.hits("grows", &all[..1000]), 1000);
     }
@@ -89,7 +93,7 @@ fn memory_usage_and_info_match_what_the_server_accounts() {
     for (field, template) in [
         ("filter", "BF.RESERVE k% 0.01 300000".to_owned()),
         ("filter", format!("BF.MADD k% {many}")),
-        ("filter", "BF.RESERVE k% 0.001 5000 WINDOW 60".into()),
+        ("filter", "BF.RESERVE k% 0.001 50000 WINDOW 60".into()),
         ("classic_filter", format!("BF.INSERT k% LAYOUT CLASSIC ITEMS {many}")),
         ("hyperloglog", format!("PF.ADD k% {many}")),
         ("hyperloglog", format!("PF.INSERT k% PRECISION 12 ITEMS {many}")),

@@ -56,12 +56,24 @@ fn a_batch_that_ran_out_of_memory_replicates_what_it_added() {
     let replica = primary.replica(Setup::new());
     let mut client = primary.client();
     let all = items("n", 0..3000);
-    let options = "CAPACITY 2000 EXPANSION 32768";
+    let options = "CAPACITY 2000 EXPANSION 32768 LAYOUT CLASSIC";
     assert!(client.run_with(&format!("BF.INSERT a {options} ITEMS"), &all).contains("1 OOM"));
     assert!(client.run_with(&format!("BF.BULKADD b {options} LINES"), all.join("\n")).starts_with("OOM"));
     assert!(client.run_with("BF.BULKADD c CAPACITY 1 NONSCALING LINES", "a\rb\nc\n").contains("got through 1 items"));
     assert_follows(&primary, &replica);
     assert_eq!(replica.client().hits("b", &all[..2000]), 2000);
+}
+
+#[test]
+fn a_table_that_ran_out_of_memory_replicates_what_it_added() {
+    let primary = Setup::new().without_maxmemory().without_aof().start();
+    let (replica, mut client) = (primary.replica(Setup::new()), primary.client());
+    let data: Vec<u8> = (0..2_000_000u32).flat_map(|number| number.to_le_bytes().into_iter().take(3)).collect();
+    let limit = client.info("used_memory") + (12 << 20);
+    client.setup(&format!("CONFIG SET maxmemory {limit}"));
+    let reply = client.run_with("BF.BULKADD k ERROR 1e-15 WIDTH 3", &data);
+    assert!(reply.starts_with("OOM") && reply.contains("got through"), "{reply}");
+    assert_follows(&primary, &replica);
 }
 
 #[test]

@@ -1,105 +1,112 @@
 //! Creating filters and adding to them.
 
-use super::creation::{Creation, Syntax};
-use super::key::{self, now_ms};
-use crate::command::{Args, Options, numbered};
-use super::super::core::{Added, Filter, Operation, Refusal};
-use crate::host::{Arg, Call, Effect, Error, Outcome};
-use smallvec::SmallVec;
+use super::super::family::{Bloom, Given};
+use super::loose;
+use crate::command::params::{CAPACITY, DATA, ERROR_RATE, EX, FRAMING, ITEM, ITEMS, KEY};
+use crate::command::{Args, Options, number};
+use crate::filter::{Answer, Repeats};
+use crate::filter_commands::FilterFamily;
+use crate::filter_commands::add::{self, Request, items_after};
+use crate::filter_commands::creation::{CAPACITY_OPTION, Creation, ERROR_OPTION, EXPANSION, LAYOUT, Layout, NOCREATE};
+use crate::host::{Call, Command, Context, Error, Origin, Outcome, Param, handler};
+use std::ffi::CStr;
 
-pub fn reserve(Call { context, mut keys, argv }: Call) -> Outcome {
-    let mut args = Args::new(argv);
-    let name = args.next()?;
-    let creation = Creation::parse(context, &mut args, Syntax::Reserve)?;
-    keys.write(name, c"bf.reserve", |key| {
-        if key::stored(key)?.is_some() {
-            return Err(Error::already_exists());
-        }
-        Ok((creation.create(context, key, &|_| Ok(()))?, Effect::WholeValue))
-    })?;
-    context.reply_ok();
-    Ok(())
+const NONSCALING: Param = Param::word(c"NONSCALING").optional();
+const WINDOW: Param = Param::integer(c"window").after(c"WINDOW").optional();
+const EACH: &CStr = c"O(1) for each item; O(layers) in a classic filter";
+
+fn creation(options: &Options) -> Outcome<Creation<Given>> {
+    let given = Given {
+        error: options.value(&ERROR_OPTION, number::error_rate)?,
+        capacity: options.value(&CAPACITY_OPTION, number::capacity)?,
+        expansion: options.value(&EXPANSION, number::expansion)?,
+        non_scaling: options.has(&NONSCALING),
+        layout: options.value(&LAYOUT, Layout::parse)?,
+        window_seconds: options.value(&WINDOW, number::seconds)?.and_then(std::num::NonZeroU32::new),
+    };
+    if given.layout == Some(Layout::Classic) && given.window_seconds.is_some() {
+        return Err(Error::new("LAYOUT CLASSIC takes no WINDOW; use LAYOUT BLOCKED"));
+    }
+    Creation::new(given, options)
 }
 
-pub fn add(mut call: Call) -> Outcome {
+fn reply_is_new(context: Context, answer: Answer) {
+    context.reply_bool(answer == Answer::New);
+}
+
+pub const RESERVE: Command =
+    Command::insert(Bloom::NAMES.reserve, &[KEY, ERROR_RATE, CAPACITY, EXPANSION, NONSCALING, WINDOW, EX, LAYOUT], handler(reserve))
+        .docs(c"Creates an empty Bloom filter.", c"O(1)");
+
+fn reserve(call: Call) -> Outcome {
+    let mut args = Args::new(call.argv);
+    let name = args.next()?;
+    let creation = match call.context.origin() {
+        Origin::Client => read_reserve(args)?,
+        Origin::Log => loose::reserve(args)?,
+    };
+    add::reserve::<Bloom>(call, name, creation)
+}
+
+fn read_reserve(mut args: Args) -> Outcome<Creation<Given>> {
+    let (error, capacity) = (args.value(&ERROR_RATE, number::error_rate)?, args.value(&CAPACITY, number::capacity)?);
+    let mut creation = creation(&Options::read(&mut args, RESERVE.params)?)?;
+    if creation.given.non_scaling && creation.given.expansion > Some(0) {
+        return Err(Error::new("a NONSCALING filter cannot have an EXPANSION; give one of the two"));
+    }
+    (creation.given.error, creation.given.capacity) = (Some(error), Some(capacity));
+    Ok(creation)
+}
+
+pub const ADD: Command = Command::insert(Bloom::NAMES.add, &[KEY, ITEM], handler(add))
+    .fast()
+    .docs(c"Adds an item to a Bloom filter, creating it if need be.", EACH);
+
+fn add(call: Call) -> Outcome {
     let [name, item] = Args::new(call.argv).exactly()?;
-    let mut is_new = false;
-    let batch = Batch { name, creation: &Creation::default(), items: numbered(std::slice::from_ref(item)) };
-    if let Some((_, refusal)) = batch.add(&mut call, |new| is_new = new)? {
-        return Err(refusal.into());
-    }
-    call.context.reply_bool(is_new);
-    Ok(())
+    Request::<Bloom>::plain(name, Repeats::Skip).add_one(call, item)
 }
 
-pub fn multi_add(call: Call) -> Outcome {
+pub const MULTI_ADD: Command = Command::insert(c"bf.madd", &[KEY, ITEM.many()], handler(multi_add))
+    .fast()
+    .docs(c"Adds items to a Bloom filter, creating it if need be.", EACH);
+
+fn multi_add(call: Call) -> Outcome {
+    let mut args = Args::new(call.argv);
+    Request::<Bloom>::plain(args.next()?, Repeats::Skip).add_many(call, args.one_or_more()?, reply_is_new)
+}
+
+pub const INSERT: Command = Command::insert(
+    c"bf.insert",
+    &[KEY, CAPACITY_OPTION, ERROR_OPTION, EXPANSION, NOCREATE, NONSCALING, WINDOW, EX, LAYOUT, ITEMS],
+    handler(insert),
+)
+.fast()
+.docs(c"Adds items to a Bloom filter, with options for creating it.", EACH);
+
+fn insert(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);
     let name = args.next()?;
-    add_arguments(call, name, &Creation::default(), args.one_or_more()?)
+    let strict = |mut args| {
+        let options = Options::read(&mut args, INSERT.params)?;
+        Ok((creation(&options)?, items_after(&options, args)?))
+    };
+    let (creation, items) = match call.context.origin() {
+        Origin::Client => strict(args)?,
+        Origin::Log => add::from_log(strict(args.clone()), loose::insert(args))?,
+    };
+    Request::<Bloom> { creation, ..Request::plain(name, Repeats::Skip) }.add_many(call, items, reply_is_new)
 }
 
-pub fn insert(call: Call) -> Outcome {
+pub const BULK_ADD: Command = Command::insert(
+    c"bf.bulkadd",
+    &[KEY, CAPACITY_OPTION, ERROR_OPTION, EXPANSION, NOCREATE, NONSCALING, WINDOW, EX, LAYOUT, FRAMING, DATA],
+    handler(bulk_add),
+)
+.docs(c"Adds lines or fixed-width items to a Bloom filter.", EACH);
+
+fn bulk_add(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);
-    let name = args.next()?;
-    let creation = Creation::parse(call.context, &mut args, Syntax::Insert)?;
-    if creation.ended_by.is_none() {
-        return Err(Error::new("the items must follow the word ITEMS"));
-    }
-    add_arguments(call, name, &creation, args.one_or_more()?)
-}
-
-fn add_arguments<'a>(mut call: Call<'a>, name: &'a Arg, creation: &Creation, items: &[Arg]) -> Outcome {
-    // The length of the reply is not known until the batch has ended.
-    let mut results = SmallVec::<[bool; 256]>::with_capacity(items.len());
-    let batch = Batch { name, creation, items: numbered(items) };
-    let stopped = batch.add(&mut call, |is_new| results.push(is_new))?;
-    call.context.reply_array(results.len() + usize::from(stopped.is_some()));
-    results.iter().for_each(|&is_new| call.context.reply_bool(is_new));
-    stopped.map_or(Ok(()), |(_, refusal)| Err(refusal.into()))
-}
-
-pub fn bulk_add(mut call: Call) -> Outcome {
-    let argv = call.argv;
-    let mut args = Args::new(argv);
-    let name = args.next()?;
-    let creation = Creation::parse(call.context, &mut args, Syntax::BulkAdd)?;
-    let bulk = { let mut options = Options::default(); options.ended_by = creation.ended_by; options.bulk(args)? };
-    let mut new_items = 0;
-    let batch = Batch { name, creation: &creation, items: bulk.items() };
-    if let Some((applied, refusal)) = batch.add(&mut call, |is_new| new_items += u64::from(is_new))? {
-        return Err(
-            Error::from(refusal).followed_by(format_args!("; got through {applied} items, {new_items} of them new"))
-        );
-    }
-    call.context.reply_count(new_items);
-    Ok(())
-}
-
-struct Batch<'a, 'c, I> {
-    name: &'a Arg,
-    creation: &'c Creation,
-    items: I,
-}
-
-impl<'a, 'i, I: Iterator<Item = (usize, &'i [u8])> + Clone> Batch<'a, '_, I> {
-    /// Adds the items and commits. If it stops early, it returns after how many and why.
-    fn add(self, call: &mut Call<'a>, report: impl FnMut(bool)) -> Outcome<Option<(usize, Refusal)>> {
-        let (Self { name, creation, items }, context) = (self, call.context);
-        call.keys.write(name, c"bf.add", |key| {
-            let check = |filter: &Filter| key::check_work(context, filter, Operation::Add, &items);
-            let created = key.is_missing().then(|| creation.create(context, key, &check)).transpose()?;
-            let is_empty = items.size_hint().1 == Some(0);
-            // A replica is told when a generation starts; a clock of 0 keeps it from starting its own.
-            let clock = || if is_empty || context.origin() == crate::host::Origin::Log { 0 } else { now_ms() };
-            let Added { applied, changed, grown, stopped } = key::update(key, |filter| {
-                if created.is_none() {
-                    key::check_work(context, filter, Operation::Add, &items)?;
-                }
-                Ok(filter.add(items, clock, &|demand| context.check_memory(demand), report))
-            })?;
-            let is_decided_here = created.is_some() || !grown.is_empty() || changed && stopped.is_some();
-            let effect = if is_decided_here { Effect::WholeValue } else { Effect::verbatim_if(changed) };
-            Ok((stopped.map(|refusal| (applied, refusal)), effect))
-        })
-    }
+    let (name, options) = (args.next()?, Options::read(&mut args, BULK_ADD.params)?);
+    Request::<Bloom> { creation: creation(&options)?, ..Request::plain(name, Repeats::Skip) }.add_bulk(call, options.bulk(args)?)
 }

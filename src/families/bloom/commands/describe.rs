@@ -1,91 +1,107 @@
 //! Commands that describe a filter.
 
-use super::key::{self, now_ms};
+use super::super::core::{Filter, PartStats};
+use super::super::family::Bloom;
+use crate::command::params::KEY;
 use crate::command::{Args, choose};
-use super::super::core::{Filter, Kind, LayerStats, Stored};
-use crate::host::{Call, Context, Outcome, Param};
-use crate::memory::Footprint;
+use crate::filter_commands::stats::{self, Stats, bytes_of, reply_optional};
+use crate::filter_commands::{FilterFamily, key};
+use crate::host::{Call, Command, Outcome, Param, handler};
+use std::ffi::CStr;
 
-pub const FIELD: Param = Param::one_of(c"field", &[Param::word(c"CAPACITY"), Param::word(c"SIZE"), Param::word(c"FILTERS"), Param::word(c"ITEMS"), Param::word(c"EXPANSION")]).optional();
+const COST: &CStr = c"O(layers)";
 
-fn bytes(filter: &Filter) -> u64 {
-    (size_of::<Stored>() + filter.heap_bytes()) as u64
-}
+pub const CARD: Command = Command::read(c"bf.card", &[KEY], handler(card))
+    .fast()
+    .changes_with_time()
+    .docs(c"Returns the number of items added to a Bloom filter.", COST);
 
-fn reply_optional(context: Context, value: Option<u64>) {
-    value.map_or_else(|| context.reply_null(), |value| context.reply_count(value));
-}
-
-pub fn card(Call { context, mut keys, argv }: Call) -> Outcome {
+fn card(Call { context, mut keys, argv }: Call) -> Outcome {
     let [name] = Args::new(argv).exactly()?;
-    context.reply_count(key::filter(&keys.read(name))?.map_or(0, |filter| filter.items(now_ms)));
+    context.reply_count(key::filter::<Bloom>(&keys.read(name))?.map_or(0, |filter| filter.items(Bloom::now(filter))));
     Ok(())
 }
 
+const CAPACITY: Param = Param::word(c"CAPACITY");
+const SIZE: Param = Param::word(c"SIZE");
+const FILTERS: Param = Param::word(c"FILTERS");
+const ITEMS: Param = Param::word(c"ITEMS");
+const EXPANSION: Param = Param::word(c"EXPANSION");
+const FIELD: Param = Param::one_of(c"field", &[CAPACITY, SIZE, FILTERS, ITEMS, EXPANSION]).optional();
+
+pub const INFO: Command = Command::read(c"bf.info", &[KEY, FIELD], handler(info))
+    .fast()
+    .changes_with_time()
+    .docs(c"Returns a Bloom filter's capacity, size and counts.", COST);
+
 /// Has exactly RedisBloom's five fields, since some clients fail on any other.
-pub fn info(Call { context, mut keys, argv }: Call) -> Outcome {
+fn info(Call { context, mut keys, argv }: Call) -> Outcome {
     let mut args = Args::new(argv);
     let name = args.next()?;
     let chosen = match args.rest() {
         [] => None,
-        [field] => { let field = choose(&FIELD, field.bytes())?; FIELD.parts.iter().position(|part| part == field) },
+        [field] => Some(choose(&FIELD, field.bytes())?),
         _ => return Err(args.wrong_number()),
     };
     let key = keys.read(name);
-    let filter = key::existing(&key)?;
-    let totals = filter.totals(now_ms);
+    let filter = key::existing::<Bloom>(&key)?;
+    let totals = filter.totals(Bloom::now(filter));
     let fields = [
-        (c"Capacity", Some(totals.capacity)),
-        (c"Size", Some(bytes(filter))),
-        (c"Number of filters", Some(totals.layers)),
-        (c"Number of items inserted", Some(totals.items)),
-        (c"Expansion rate", totals.expansion),
+        (&CAPACITY, c"Capacity", Some(totals.capacity)),
+        (&SIZE, c"Size", Some(bytes_of(filter))),
+        (&FILTERS, c"Number of filters", Some(totals.parts)),
+        (&ITEMS, c"Number of items inserted", Some(totals.items)),
+        (&EXPANSION, c"Expansion rate", totals.expansion),
     ];
-    let shown = chosen.map_or(&fields[..], |index| &fields[index..=index]);
-    if chosen.is_some() && !context.has_maps() {
-        context.reply_array(1);
-        reply_optional(context, shown[0].1);
-    } else {
-        context.reply_map(shown.len());
-        shown.iter().for_each(|&(name, value)| reply_optional(context.reply_field(name), value));
+    let has_names = chosen.is_none() || context.has_maps();
+    match chosen {
+        None => context.reply_map(fields.len()),
+        Some(_) if has_names => context.reply_map(1),
+        Some(_) => context.reply_array(1),
+    }
+    for (_, name, value) in fields.into_iter().filter(|&(field, ..)| chosen.is_none_or(|chosen| chosen == field)) {
+        reply_optional(if has_names { context.reply_field(name) } else { context }, value);
     }
     Ok(())
 }
 
-pub fn stats(Call { context, mut keys, argv }: Call) -> Outcome {
+pub const STATS: Command = Command::read(c"bf.stats", &[KEY], handler(stats))
+    .fast()
+    .changes_with_time()
+    .docs(c"Returns a Bloom filter's layout, error rates, size and window.", COST);
+
+fn stats(Call { context, mut keys, argv }: Call) -> Outcome {
     let [name] = Args::new(argv).exactly()?;
     let key = keys.read(name);
-    let (filter, now_ms) = (key::existing(&key)?, now_ms());
-    let totals = filter.totals(|| now_ms);
-    let (layout, window) = match filter.kind() {
-        Kind::Blocked => (c"blocked", None),
-        Kind::Windowed { seconds } => (c"blocked", Some(seconds.into())),
-        Kind::Classic => (c"classic", None),
+    let filter = key::existing::<Bloom>(&key)?;
+    let now = Bloom::now(filter);
+    let totals = filter.totals(now);
+    let stats = Stats {
+        requested_error: Some(filter.requested_error()),
+        estimated_error: filter.estimated_error(now),
+        capacity: totals.capacity,
+        items: totals.items,
+        layers: totals.parts,
+        window_seconds: if let Filter::Windowed(windowed) = filter { Some(windowed.seconds.get().into()) } else { None },
     };
-    context.reply_map(8);
-    context.reply_field(c"layout").reply_word(layout);
-    context.reply_field(c"requested_error_rate").reply_double(filter.requested_error());
-    context.reply_field(c"estimated_error_rate").reply_double(filter.estimated_error(now_ms));
-    context.reply_field(c"capacity").reply_count(totals.capacity);
-    context.reply_field(c"items").reply_count(totals.items);
-    context.reply_field(c"layers").reply_count(totals.layers);
-    context.reply_field(c"bytes").reply_count(bytes(filter));
-    reply_optional(context.reply_field(c"window"), window);
+    stats::reply(context, filter, stats);
     Ok(())
 }
 
-pub fn debug(Call { context, mut keys, argv }: Call) -> Outcome {
+pub const DEBUG: Command =
+    Command::read(c"bf.debug", &[KEY], handler(debug)).changes_with_time().docs(c"Describes each part of a Bloom filter.", COST);
+
+fn debug(Call { context, mut keys, argv }: Call) -> Outcome {
     let [name] = Args::new(argv).exactly()?;
     let key = keys.read(name);
-    let (filter, now_ms) = (key::existing(&key)?, now_ms());
-    let layers = filter.layer_stats(now_ms);
-    context.reply_array(1 + layers.len());
-    context.reply_bytes(format!("size:{}", filter.items(|| now_ms)).as_bytes());
-    for LayerStats { bytes, hashes, capacity, items, error } in layers {
+    let filter = key::existing::<Bloom>(&key)?;
+    let now = Bloom::now(filter);
+    let parts = filter.part_stats(now);
+    context.reply_array(1 + parts.len());
+    context.reply_bytes(format!("size:{}", filter.items(now)).as_bytes());
+    for PartStats { bytes, hashes, capacity, items, error } in parts {
         let (bits, ratio) = (bytes * 8, six_digits(error));
-        let line = format!(
-            "bytes:{bytes} bits:{bits} hashes:{hashes} hashwidth:64 capacity:{capacity} size:{items} ratio:{ratio}"
-        );
+        let line = format!("bytes:{bytes} bits:{bits} hashes:{hashes} hashwidth:64 capacity:{capacity} size:{items} ratio:{ratio}");
         context.reply_bytes(line.as_bytes());
     }
     Ok(())

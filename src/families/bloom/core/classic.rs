@@ -1,17 +1,18 @@
 //! RedisBloom's layout: the same bits for the same items, and the same growth.
 
-use super::layout::{Hash, Layer, LayerHeader, Layout, Probe, Refusal, expanded};
+use super::layer::{Layer, LayerHeader, MAX_LAYERS, Probe, total_bytes};
+use super::probing;
 use crate::codec::{DecodeError, require};
+use crate::filter::work::{MAX_CLASSIC_ARRAY_BYTES, MAX_WORK, check_memory};
+use crate::filter::{Hash, Members, Progress, Refusal};
 use crate::hash::hash64a;
-use crate::memory::{self, Buffer, OutOfMemory};
-use serde::{Deserialize, Serialize};
+use crate::limits::MAX_COUNT;
+use crate::memory::{self, Buffer, Demand, Footprint, MemoryRule, OneOrMany, OutOfMemory, Relocator};
 
 const EXACT_SIZE: u32 = 1;
 const HASH_64: u32 = 4;
 const NON_SCALING: u32 = 8;
 
-/// A layer is one string in an RDB, and Redis 6.2 cannot load one of 4 GiB.
-const MAX_LAYER_BYTES: u64 = (4 << 30) - 1;
 /// What the smallest positive error rate comes to.
 const MAX_HASHES: u32 = 1075;
 
@@ -20,16 +21,21 @@ const LN_2_SQUARED: f64 = 0.480453013918201;
 #[expect(clippy::approx_constant)]
 const LN_2: f64 = 0.693147180559945;
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Classic {
-    pub options: u32,
+    pub options: ClassicOptions,
+    /// Oldest first; there is always one.
+    pub layers: OneOrMany<Layer<ClassicProbe>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ClassicOptions {
+    pub flags: u32,
     /// Stored even where it is not used, since a dump must come back byte for byte.
     pub expansion: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct ClassicProbe {
-    pub error: f64,
     pub bits_per_item: f64,
     pub hashes: u32,
     pub bits: u64,
@@ -37,21 +43,31 @@ pub struct ClassicProbe {
     pub log2_bits: u8,
 }
 
-impl Classic {
-    pub fn new(expansion: u16, scaling: bool) -> Self {
-        let options = EXACT_SIZE | HASH_64 | if scaling { 0 } else { NON_SCALING };
-        Self { options, expansion: expansion.into() }
+#[inline(always)]
+pub fn hash(item: &[u8]) -> Hash {
+    let first = hash64a(item, 0xc6a4_a793_5bd1_e995);
+    (first, hash64a(item, first))
+}
+
+impl ClassicOptions {
+    pub fn validated(self) -> Result<Self, DecodeError> {
+        require(self.flags < 16, "options")?;
+        if self.flags & HASH_64 == 0 {
+            return Err(DecodeError::Unsupported("the filter uses the 32-bit hash of RedisBloom before 2018; rebuild it from its items"));
+        }
+        Ok(self)
     }
 
-    pub fn first_layer(&self, capacity: u64, error: f64) -> Result<LayerHeader<Self>, Refusal> {
-        self.layer(capacity, error * self.first_share())
+    /// `None` where the filter does not scale.
+    pub fn expansion(self) -> Option<u64> {
+        (self.flags & NON_SCALING == 0 && self.expansion > 0).then_some(self.expansion.into())
     }
 
-    fn first_share(&self) -> f64 {
-        if self.options & NON_SCALING == 0 { 0.5 } else { 1.0 }
+    fn first_share(self) -> f64 {
+        if self.flags & NON_SCALING == 0 { 0.5 } else { 1.0 }
     }
 
-    fn layer(&self, mut capacity: u64, error: f64) -> Result<LayerHeader<Self>, Refusal> {
+    fn layer(self, mut capacity: u64, error: f64) -> Result<LayerHeader<ClassicProbe>, Refusal> {
         if error == 0.0 {
             return Err(Refusal::TooManyLayers);
         }
@@ -59,58 +75,109 @@ impl Classic {
         let wanted = capacity as f64 * bits_per_item;
         let mut bits = (wanted as u64).clamp(1, 1 << 62);
         let mut log2_bits = 0;
-        if self.options & EXACT_SIZE == 0 {
+        if self.flags & EXACT_SIZE == 0 {
             log2_bits = bits.ilog2() as u8 + 1;
             bits = 1 << log2_bits;
             capacity = capacity.saturating_add(((bits as f64 - wanted).floor() / bits_per_item) as u64);
         }
         let bits = bits.next_multiple_of(64);
-        if bits / 8 > MAX_LAYER_BYTES {
+        if bits / 8 > MAX_CLASSIC_ARRAY_BYTES {
             return Err(Refusal::ClassicLayerTooLarge(bits / 8));
         }
-        let hashes = (LN_2 * bits_per_item).ceil() as u32;
-        let probe = ClassicProbe { error, bits_per_item, hashes, bits, log2_bits };
-        Ok(LayerHeader::empty(capacity, (bits / 8, probe), ()))
+        let probe = ClassicProbe { bits_per_item, hashes: (LN_2 * bits_per_item).ceil() as u32, bits, log2_bits };
+        Ok(LayerHeader { bytes: bits / 8, capacity, items: 0, error, probe })
+    }
+
+    fn layer_after(self, last: &LayerHeader<ClassicProbe>) -> Result<LayerHeader<ClassicProbe>, Refusal> {
+        self.layer(last.capacity.saturating_mul(self.expansion().ok_or(Refusal::Full)?).min(MAX_COUNT), last.error * 0.5)
     }
 }
 
-impl Layout for Classic {
-    type Probe = ClassicProbe;
-    type Stamp = ();
+impl Classic {
+    pub fn create(capacity: u64, error: f64, expansion: u16, is_scaling: bool, rule: MemoryRule) -> Result<Self, Refusal> {
+        let flags = EXACT_SIZE | HASH_64 | if is_scaling { 0 } else { NON_SCALING };
+        let options = ClassicOptions { flags, expansion: expansion.into() };
+        let first = options.layer(capacity, error * options.first_share())?;
+        check_memory(Demand::new_value(first.bytes), rule)?;
+        Ok(Self { options, layers: OneOrMany::One(first.allocate()?) })
+    }
 
-    fn validate(&self) -> Result<(), DecodeError> {
-        require(self.options < 16, "options")?;
-        if self.options & HASH_64 == 0 {
-            return Err(DecodeError::Unsupported(
-                "the filter uses the 32-bit hash of RedisBloom before 2018; rebuild it from its items",
-            ));
+    /// A filter of these layers, which have been checked, with every bit clear.
+    pub fn allocate(options: ClassicOptions, layers: &[LayerHeader<ClassicProbe>], rule: MemoryRule) -> Result<Self, DecodeError> {
+        let options = options.validated()?;
+        require((1..=MAX_LAYERS).contains(&layers.len()), "layer count")?;
+        check_memory(Demand::new_value(total_bytes(layers)), rule)?;
+        Ok(Self { options, layers: layers.iter().map(LayerHeader::allocate).collect::<Result<Vec<_>, _>>()?.into() })
+    }
+
+    pub fn requested_error(&self) -> f64 {
+        self.layers[0].error / self.options.first_share()
+    }
+
+    fn last(&self) -> LayerHeader<ClassicProbe> {
+        self.layers[self.layers.len() - 1].header()
+    }
+
+    /// Appends a layer, or changes nothing.
+    #[cold]
+    pub fn grow(&mut self, layer: &LayerHeader<ClassicProbe>, rule: MemoryRule) -> Result<(), Refusal> {
+        if self.layers.len() >= MAX_LAYERS {
+            return Err(Refusal::TooManyLayers);
         }
+        check_memory(Demand { total: self.heap_bytes() as u64 + layer.bytes, extra: layer.bytes }, rule)?;
+        let layer = layer.allocate()?;
+        self.layers.edit(|layers| layers.push(layer));
         Ok(())
     }
 
-    fn next_layer(&self, layers: &[Layer<Self>], _epoch: u64) -> Result<LayerHeader<Self>, Refusal> {
-        let last = &layers[layers.len() - 1];
-        self.layer(expanded(last.capacity, self.expansion())?, last.probe.error * 0.5)
+    #[inline]
+    pub fn add(&mut self, hashes: &[Hash], members: Members, rule: MemoryRule) -> Progress {
+        let mut filled = probing::fill(&mut self.layers, hashes, members);
+        let (mut new, mut stopped) = (filled.new, None);
+        while filled.left_over != 0 {
+            if let Err(refusal) = self.options.layer_after(&self.last()).and_then(|layer| self.grow(&layer, rule)) {
+                stopped = Some((filled.left_over.trailing_zeros() as usize, refusal));
+                break;
+            }
+            let newest = self.layers.len() - 1;
+            filled = probing::fill(&mut self.layers[newest..], hashes, filled.left_over);
+            new |= filled.new;
+        }
+        Progress { new, changed: new != 0, stopped }
     }
 
-    fn error(&self, layers: &[Layer<Self>]) -> f64 {
-        layers[0].probe.error / self.first_share()
+    /// An add is judged with the layers that it would append if every item were new, so that it is
+    /// never stopped part way.
+    pub fn most_items(&self, wanted: u64, adding: bool) -> u64 {
+        let mut work: u64 = self.layers.iter().map(|layer| layer.header().work()).sum();
+        let mut last = self.last();
+        let (mut room, mut most) = (if adding { last.capacity.saturating_sub(last.items) } else { u64::MAX }, 0);
+        while room < wanted.min(MAX_WORK / work) {
+            // Where the filter can grow no further, the add stops by itself.
+            let Ok(next) = self.options.layer_after(&last) else { break };
+            (most, last) = (room, next);
+            (work, room) = (work + next.work(), room.saturating_add(next.capacity));
+        }
+        most.max(MAX_WORK / work)
     }
 
-    fn layer_error(&self, layers: &[Layer<Self>], index: usize) -> f64 {
-        layers[index].probe.error
+    /// Whether a layer keeps its promise with as many bits set as `items` set. A full classic layer is
+    /// at its rate or just over it, so the measure is its capacity, plus the false positives met in
+    /// filling it and four standard deviations of the estimate.
+    pub fn tolerates(layer: &LayerHeader<ClassicProbe>, items: f64) -> bool {
+        let deviation = (0.31 * layer.probe.modulus() as f64).sqrt() / f64::from(layer.probe.hashes);
+        items <= layer.capacity as f64 * (1.0 + layer.error / 2.0) + 4.0 * deviation
+    }
+}
+
+impl Footprint for Classic {
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        self.layers.heap_bytes()
     }
 
-    fn expansion(&self) -> Option<u64> {
-        (self.options & NON_SCALING == 0 && self.expansion > 0).then_some(self.expansion.into())
-    }
-
-    /// A full classic layer is at its rate or just over it, so the measure is its capacity, plus
-    /// the false positives met in filling it and four standard deviations of the estimate.
-    fn tolerates(&self, layers: &[Layer<Self>], index: usize, items: f64) -> bool {
-        let Layer { capacity, probe, .. } = &layers[index];
-        let deviation = (0.31 * probe.modulus() as f64).sqrt() / f64::from(probe.hashes);
-        items <= *capacity as f64 * (1.0 + probe.error / 2.0) + 4.0 * deviation
+    fn relocate(&mut self, relocator: &mut Relocator) {
+        self.layers.relocate(relocator);
     }
 }
 
@@ -131,21 +198,14 @@ impl ClassicProbe {
 impl Probe for ClassicProbe {
     const MIN_PREFETCH_BYTES: usize = 2 << 20;
 
-    #[inline(always)]
-    fn hash(item: &[u8]) -> Hash {
-        let first = hash64a(item, 0xc6a4_a793_5bd1_e995);
-        (first, hash64a(item, first))
-    }
-
     fn allocate(bytes: usize) -> Result<Buffer, OutOfMemory> {
         Buffer::contiguous(bytes)
     }
 
     fn validate(&self, bytes: u64) -> Result<(), DecodeError> {
-        if bytes > MAX_LAYER_BYTES {
+        if bytes > MAX_CLASSIC_ARRAY_BYTES {
             return Err(DecodeError::Unsupported("a classic layer must stay under 4 GiB"));
         }
-        require(self.error > 0.0 && self.error < 1.0, "error rate")?;
         require(self.bits_per_item.is_finite(), "bits per item")?;
         require((1..=MAX_HASHES).contains(&self.hashes), "hash count")?;
         require(self.log2_bits < 64 && (1..=bytes * 8).contains(&self.modulus()), "bit count")
@@ -186,11 +246,11 @@ impl Probe for ClassicProbe {
 
     fn error(&self, _bytes: u64, items: f64) -> f64 {
         let hashes = f64::from(self.hashes);
-        (-(-hashes * items / self.modulus() as f64).exp_m1()).powf(hashes)
+        libm::pow(-libm::expm1(-hashes * items / self.modulus() as f64), hashes)
     }
 
     fn items_from_ones(&self, _bytes: u64, ones: u64) -> f64 {
         let bits = self.modulus() as f64;
-        -(-(ones as f64 / bits).min(1.0)).ln_1p() * bits / f64::from(self.hashes)
+        -libm::log1p(-(ones as f64 / bits).min(1.0)) * bits / f64::from(self.hashes)
     }
 }

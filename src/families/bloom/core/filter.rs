@@ -1,48 +1,33 @@
-//! A filter of any layout, and the changes that replicate it.
+//! A filter of any form.
 
-use super::MAX_CAPACITY;
-use super::batch::Added;
-use super::blocked::Blocked;
-use super::chain::{Chain, ChainHeader};
-use super::classic::Classic;
-use super::layout::{Growth, LayerHeader, Layout, Refusal, Stamp};
-use super::windowed::Windowed;
-use super::work::Operation;
-use crate::codec::{self, DecodeError, Encoded, require};
-use crate::memory::{Buffer, Footprint, MemoryRule, OutOfMemory, Relocator};
-use serde::{Deserialize, Serialize};
+use super::classic::{self, Classic};
+use super::layer::Layer;
+use super::probing;
+use super::set::{Budget, Options, Set, sized_layer};
+use super::windowed::{GENERATIONS, Windowed};
+use crate::filter::work::{MAX_WORK, check_memory};
+use crate::filter::{Batch, Hash, Members, Membership, Progress, Refusal, Repeats};
+use crate::hash::halves;
+use crate::memory::{Demand, Footprint, MemoryRule, OutOfMemory, Relocator};
+use crate::prefix_table::Table;
+use crate::time::Millis;
+use std::num::NonZeroU32;
+use std::slice;
 
-/// The rarer layouts are boxed, so that a default filter takes 48 bytes beside its bits.
+/// Up to this capacity, a small table takes no more room when full than a layer would, and less until then.
+const MOST_WITHOUT_A_LAYER: u64 = 1024;
+
+/// It takes 40 bytes, which is most of a filter of a few items.
 pub enum Filter {
-    Blocked(Chain<Blocked>),
-    Windowed(Box<Chain<Windowed>>),
-    Classic(Box<Chain<Classic>>),
+    Plain(Options, Set),
+    Windowed(Windowed),
+    Classic(Box<Classic>),
 }
-
-/// A filter without its bits.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub enum Header {
-    Blocked(ChainHeader<Blocked>),
-    Windowed(ChainHeader<Windowed>),
-    Classic(ChainHeader<Classic>),
-}
-
-/// Evaluates `$body` on the contents of whichever variant of `$enum` that `$value` is.
-macro_rules! any_layout {
-    ($enum:ident, $value:expr, $inner:ident => $body:expr) => {
-        match $value {
-            $enum::Blocked($inner) => $body,
-            $enum::Windowed($inner) => $body,
-            $enum::Classic($inner) => $body,
-        }
-    };
-}
-pub(super) use any_layout;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    Blocked,
-    Windowed { seconds: u32 },
+    Plain,
+    Windowed { seconds: NonZeroU32, time_to_live_seconds: Option<NonZeroU32> },
     Classic,
 }
 
@@ -57,172 +42,150 @@ pub struct Spec {
     pub non_scaling: bool,
 }
 
-/// A decision that depends on the clock, a setting or floating point, replicated as its result.
-#[derive(Serialize, Deserialize)]
-pub enum Change {
-    /// An empty filter.
-    Create(Header),
-    /// An empty layer: an encoded [`LayerHeader`] of the filter's layout.
-    Grow(Vec<u8>),
-    /// Each layer's item count after a merge.
-    Counts(Vec<u64>),
+impl Spec {
+    pub const DEFAULT: Self = Self { kind: Kind::Plain, error: 0.01, capacity: 100, expansion: 2, non_scaling: false };
+
+    fn options(self) -> Options {
+        Options { capacity: self.capacity, error: self.error as f32, expansion: if self.non_scaling { 0 } else { self.expansion } }
+    }
 }
 
-impl Header {
-    pub fn validate(&self) -> Result<(), DecodeError> {
-        any_layout!(Header, self, header => header.validate())
+impl Default for Filter {
+    fn default() -> Self {
+        Self::Plain(Spec::DEFAULT.options(), Set::default())
+    }
+}
+
+impl Options {
+    pub(super) fn budget(self) -> Budget {
+        Budget { error: self.error.into(), capacity: self.capacity, is_scaling: self.is_scaling() }
     }
 
-    /// A filter of this shape with every bit clear.
-    pub fn allocate(&self, rule: MemoryRule) -> Result<Filter, OutOfMemory> {
-        Ok(match self {
-            Self::Blocked(header) => Filter::Blocked(header.allocate(rule)?),
-            Self::Windowed(header) => Filter::Windowed(header.allocate(rule)?.into()),
-            Self::Classic(header) => Filter::Classic(header.allocate(rule)?.into()),
-        })
+    /// The reserved layer's share of the error rate. The rest is for the items beyond the capacity. A
+    /// smaller layer needs more, for the scatter of single filters around their expected rate.
+    fn layer_share(self) -> f64 {
+        match self.capacity {
+            _ if !self.is_scaling() => 1.0,
+            ..10_000 => 0.9,
+            _ => 0.8,
+        }
     }
 }
 
 impl Filter {
-    pub fn create(spec: Spec, clock: impl FnOnce() -> u64, rule: MemoryRule) -> Result<Self, Refusal> {
-        let Spec { kind, error, capacity, expansion, non_scaling } = spec;
-        let scaling = !non_scaling && expansion > 0;
-        let base =
-            Blocked { error: error as f32, growth: if scaling { Growth::Factor(expansion) } else { Growth::Fixed } };
-        Ok(match kind {
-            Kind::Blocked => Self::Blocked(Chain::create(base, &base.first_layer(capacity), rule)?),
-            Kind::Windowed { seconds } => {
-                let layout = Windowed { base, capacity, seconds };
-                let first = layout.first_layer(layout.epoch(clock), 0);
-                Self::Windowed(Chain::create(layout, &first, rule)?.into())
+    pub fn create(spec: Spec, clock: impl FnOnce() -> Millis, rule: MemoryRule) -> Result<Self, Refusal> {
+        let options = spec.options();
+        Ok(match spec.kind {
+            Kind::Plain if options.capacity <= MOST_WITHOUT_A_LAYER => Self::Plain(options, Set::default()),
+            Kind::Plain => {
+                let layer = sized_layer(options.capacity, f64::from(options.error) * options.layer_share());
+                check_memory(Demand::new_value(layer.bytes), rule)?;
+                Self::Plain(options, Set::allocate(&[layer], Table::default())?)
             }
-            Kind::Classic => {
-                let layout = Classic::new(expansion, scaling);
-                let first = layout.first_layer(capacity, error)?;
-                Self::Classic(Chain::create(layout, &first, rule)?.into())
+            Kind::Windowed { seconds, time_to_live_seconds } => {
+                let mut windowed = Windowed::new(options, seconds, time_to_live_seconds);
+                let start = windowed.due(clock()).expect("it has no generation yet");
+                // It must fit once all its generations are there.
+                let bytes = start.layer.map_or(0, |layer| layer.bytes.saturating_mul(GENERATIONS as u64));
+                check_memory(Demand::new_value(bytes), rule)?;
+                windowed.start(&start, &|_| Ok(()))?;
+                Self::Windowed(windowed)
             }
+            Kind::Classic => Self::Classic(Classic::create(spec.capacity, spec.error, spec.expansion, options.is_scaling(), rule)?.into()),
         })
     }
 
-    pub fn kind(&self) -> Kind {
+    /// Those of a blocked filter, newest first, whether or not they have aged out.
+    #[inline]
+    pub fn sets(&self) -> &[Set] {
         match self {
-            Self::Blocked(_) => Kind::Blocked,
-            Self::Windowed(chain) => Kind::Windowed { seconds: chain.layout.seconds },
-            Self::Classic(_) => Kind::Classic,
+            Self::Plain(_, set) => slice::from_ref(set),
+            Self::Windowed(windowed) => &windowed.generations.sets,
+            Self::Classic(_) => &[],
         }
     }
 
-    pub fn header(&self) -> Header {
+    #[inline]
+    pub fn is_past_capacity(&self) -> bool {
         match self {
-            Self::Blocked(chain) => Header::Blocked(chain.header()),
-            Self::Windowed(chain) => Header::Windowed(chain.header()),
-            Self::Classic(chain) => Header::Classic(chain.header()),
-        }
-    }
-
-    /// Each layer's bits, oldest first.
-    pub(super) fn buffers(&self) -> Vec<&Buffer> {
-        any_layout!(Self, self, chain => chain.layers.iter().map(|layer| &layer.bits).collect())
-    }
-
-    pub(super) fn buffers_mut(&mut self) -> Vec<&mut Buffer> {
-        any_layout!(Self, self, chain => chain.layers.iter_mut().map(|layer| &mut layer.bits).collect())
-    }
-
-    /// Moves the layers out. What is left must be dropped.
-    pub(super) fn take(&mut self) -> Self {
-        match self {
-            Self::Blocked(chain) => Self::Blocked(chain.take()),
-            Self::Windowed(chain) => Self::Windowed(chain.take().into()),
-            Self::Classic(chain) => Self::Classic(chain.take().into()),
+            Self::Plain(options, set) => set.is_past(options.capacity),
+            Self::Windowed(windowed) => windowed.generations.sets[0].items() > windowed.options.capacity,
+            Self::Classic(classic) => classic.layers.len() > 1,
         }
     }
 
     pub fn try_clone(&self, rule: MemoryRule) -> Result<Self, OutOfMemory> {
-        let mut copy = self.header().allocate(rule)?;
-        copy.buffers_mut().into_iter().zip(self.buffers()).for_each(|(to, from)| to.fill_from(from));
-        Ok(copy)
-    }
-
-    /// See [`Chain::check_work`].
-    #[inline]
-    pub fn check_work(&self, operation: Operation, items: usize) -> Result<(), Refusal> {
-        any_layout!(Self, self, chain => chain.check_work(operation, items))
-    }
-
-    /// See [`Chain::look_up`].
-    #[inline]
-    pub fn look_up<'a>(
-        &self,
-        items: impl Iterator<Item = (usize, &'a [u8])>,
-        clock: impl FnOnce() -> u64,
-        report: impl FnMut(usize, bool),
-    ) {
-        any_layout!(Self, self, chain => chain.look_up(items, clock, report))
-    }
-
-    /// See [`Chain::add`].
-    #[inline]
-    pub fn add<'a>(
-        &mut self,
-        items: impl Iterator<Item = (usize, &'a [u8])>,
-        clock: impl FnOnce() -> u64,
-        rule: MemoryRule,
-        report: impl FnMut(bool),
-    ) -> Added<Change> {
-        any_layout!(Self, self, chain => {
-            let Added { applied, changed, grown, stopped } = chain.add(items, clock, rule, report);
-            let grown = grown.iter().map(|layer| Change::Grow(codec::encode(1, layer).into_vec())).collect();
-            Added { applied, changed, grown, stopped }
-        })
-    }
-
-    /// Appends the layer of a [`Change::Grow`].
-    pub fn apply_growth(&mut self, layer: &[u8], rule: MemoryRule) -> Result<(), DecodeError> {
-        any_layout!(Self, self, chain => apply_growth(chain, &codec::decode(1, layer)?, rule))
-    }
-
-    /// Takes the counts of a [`Change::Counts`].
-    pub fn apply_counts(&mut self, counts: &[u64]) -> Result<(), DecodeError> {
-        any_layout!(Self, self, chain => {
-            require(counts.len() == chain.layers.len(), "layer count")?;
-            require(counts.iter().all(|&count| count <= MAX_CAPACITY), "item count")?;
-            chain.layers.iter_mut().zip(counts).for_each(|(layer, &count)| layer.items = count);
-            Ok(())
+        check_memory(Demand::new_value(self.heap_bytes() as u64), rule)?;
+        Ok(match self {
+            Self::Plain(options, set) => Self::Plain(*options, set.try_clone()?),
+            Self::Windowed(windowed) => {
+                let mut copy = Windowed::new(windowed.options, windowed.seconds, windowed.time_to_live_seconds);
+                (copy.generations.newest, copy.generations.renewed) = (windowed.generations.newest, windowed.generations.renewed);
+                for (to, from) in copy.generations.sets.iter_mut().zip(self.sets()) {
+                    *to = from.try_clone()?;
+                }
+                Self::Windowed(copy)
+            }
+            Self::Classic(classic) => {
+                let layers = classic.layers.iter().map(Layer::try_clone).collect::<Result<Vec<_>, _>>()?;
+                Self::Classic(Box::new(Classic { options: classic.options, layers: layers.into() }))
+            }
         })
     }
 }
 
-fn apply_growth<L: Layout>(chain: &mut Chain<L>, layer: &LayerHeader<L>, rule: MemoryRule) -> Result<(), DecodeError> {
-    layer.validate()?;
-    require(layer.stamp.epoch() >= chain.newest_epoch(), "layer order")?;
-    chain.grow(layer, rule).map_err(|refusal| match refusal {
-        Refusal::Memory(cause) => cause.into(),
-        _ => DecodeError::Field("layer count"),
-    })
-}
-
-impl Change {
-    pub fn encode(&self) -> Encoded {
-        codec::encode(1, self)
-    }
-
-    pub fn decode(record: &[u8]) -> Result<Self, DecodeError> {
-        let change = codec::decode(1, record)?;
-        if let Self::Create(header) = &change {
-            header.validate()?;
+impl Membership for Filter {
+    #[inline]
+    fn refill<'a>(&self, batch: &mut Batch, items: &mut impl Iterator<Item = (usize, &'a [u8])>) {
+        match self {
+            Self::Classic(_) => batch.refill(items, classic::hash),
+            _ => batch.refill(items, halves),
         }
-        Ok(change)
+    }
+
+    #[inline]
+    fn find(&self, hashes: &[Hash], members: Members, now: Millis) -> Members {
+        match self {
+            Self::Plain(_, set) => set.find(hashes, members),
+            Self::Windowed(windowed) => windowed.find(hashes, members, now),
+            Self::Classic(classic) => probing::find_in_any(&classic.layers, hashes, members),
+        }
+    }
+
+    /// A Bloom filter cannot count repeats.
+    #[inline]
+    fn add(&mut self, hashes: &[Hash], members: Members, _repeats: Repeats, rule: MemoryRule) -> Progress {
+        match self {
+            Self::Plain(options, set) => set.add(hashes, members, options.budget(), rule),
+            Self::Windowed(windowed) => windowed.add(hashes, members, rule),
+            Self::Classic(classic) => classic.add(hashes, members, rule),
+        }
+    }
+
+    /// A table costs the same at any size, and the limit on bulk data bounds that.
+    fn most_items(&self, wanted: u64, adding: bool) -> u64 {
+        match self {
+            Self::Classic(classic) => classic.most_items(wanted, adding),
+            _ => MAX_WORK / self.sets().iter().flat_map(Set::layers).map(|layer| layer.header().work()).sum::<u64>().max(1),
+        }
     }
 }
 
 impl Footprint for Filter {
     #[inline]
     fn heap_bytes(&self) -> usize {
-        any_layout!(Self, self, chain => chain.heap_bytes())
+        match self {
+            Self::Plain(_, set) => set.heap_bytes(),
+            Self::Windowed(windowed) => windowed.generations.heap_bytes(),
+            Self::Classic(classic) => classic.heap_bytes(),
+        }
     }
 
     fn relocate(&mut self, relocator: &mut Relocator) {
-        any_layout!(Self, self, chain => chain.relocate(relocator))
+        match self {
+            Self::Plain(_, set) => set.relocate(relocator),
+            Self::Windowed(windowed) => windowed.generations.relocate(relocator),
+            Self::Classic(classic) => classic.relocate(relocator),
+        }
     }
 }

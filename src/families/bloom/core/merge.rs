@@ -1,15 +1,24 @@
-//! The union of filters that share their creation parameters, layer by layer.
+//! The union of filters that share their creation options.
+//!
+//! Layers of one geometry are ored, and tables are united. All is worked out before the destination
+//! changes, so a merge that is refused changes nothing.
 
-use super::MAX_CAPACITY;
-use super::chain::{Chain, bytes_of, check_memory};
-use super::filter::{Change, Filter, Kind};
+use super::block_probe::BlockProbe;
+use super::classic::{Classic, ClassicProbe};
+use super::filter::Filter;
 use super::kernels::{count_ones, or_into};
-use super::layout::{Layer, Layout, Probe};
-use crate::memory::{Buffer, Demand, MemoryRule, OutOfMemory};
+use super::layer::{Layer, LayerHeader, MAX_LAYERS, Probe};
+use super::set::{Budget, Set};
+use crate::filter::Refusal;
+use crate::filter::work::check_memory;
+use crate::limits::MAX_COUNT;
+use crate::memory::{Buffer, Demand, Footprint, MemoryRule, OutOfMemory};
 use crate::simd;
 
 /// The union is built in pieces that stay in the first-level cache.
 const PIECE_BYTES: usize = 16 << 10;
+/// A merge leaves this much of the error rate unspent, for the items that come after it.
+const MOST_SPENT: f64 = 0.95;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum MergeError {
@@ -18,133 +27,271 @@ pub enum MergeError {
     #[error("the filters differ in {0}; create them all with the same parameters")]
     Mismatch(&'static str),
     #[error(
-        "the union could not keep the error rate: it puts about {items} items in a layer made for {capacity}; reserve each filter for the whole union"
+        "the union could not keep the error rate: it has about {items} items, and the filters were made for {capacity}; \
+         reserve each filter for the whole union"
     )]
     Overfull { items: u64, capacity: u64 },
     #[error(transparent)]
-    Memory(#[from] OutOfMemory),
+    Refused(#[from] Refusal),
+}
+
+impl From<OutOfMemory> for MergeError {
+    fn from(cause: OutOfMemory) -> Self {
+        Self::Refused(cause.into())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strictness {
+    KeepErrorRate,
+    /// For a merge that a primary has already made.
+    Unchecked,
+}
+
+fn require_same(checks: impl IntoIterator<Item = (bool, &'static str)>) -> Result<(), MergeError> {
+    checks.into_iter().try_for_each(|(is_same, what)| is_same.then_some(()).ok_or(MergeError::Mismatch(what)))
 }
 
 impl Filter {
-    /// Adds the items of `sources`, or changes nothing. Returns the new counts if a bit was set.
-    /// A `forced` merge, one that a primary has already made, is not held to the error rate.
-    pub fn merge(&mut self, sources: &[&Self], forced: bool, rule: MemoryRule) -> Result<Option<Change>, MergeError> {
-        if sources.iter().any(|source| matches!(source.kind(), Kind::Windowed { .. })) {
-            return Err(MergeError::Windowed);
-        }
-        macro_rules! chains {
-            ($layout:ident) => {
-                sources
-                    .iter()
-                    .map(|source| match source {
-                        Self::$layout(chain) => Ok::<&Chain<_>, _>(chain),
-                        _ => Err(MergeError::Mismatch("layout")),
-                    })
-                    .collect::<Result<Vec<_>, _>>()?
-            };
-        }
-        match self {
-            Self::Blocked(chain) => chain.merge(&chains!(Blocked), forced, rule),
-            Self::Classic(chain) => chain.merge(&chains!(Classic), forced, rule),
+    /// A new filter with the options and the items of `sources`, of which there is at least one.
+    pub fn union_of(sources: &[&Self], strictness: Strictness, rule: MemoryRule) -> Result<Self, MergeError> {
+        match sources[0] {
+            Self::Plain(options, first) => {
+                check_memory(Demand::new_value(first.table().heap_bytes() as u64), rule)?;
+                let mut union = Self::Plain(*options, Set::Table(first.table().clone()));
+                union.merge(sources, strictness, rule).map(|_| union)
+            }
             Self::Windowed(_) => Err(MergeError::Windowed),
+            Self::Classic(first) => {
+                let layers = united_classic(first, &[], &classics(sources)?, strictness, rule)?;
+                let layers = layers.into_iter().filter_map(LayerUnion::into_new_layer).collect::<Vec<_>>();
+                Ok(Self::Classic(Box::new(Classic { options: first.options, layers: layers.into() })))
+            }
+        }
+    }
+
+    /// Adds the items of `sources`, or changes nothing. Returns whether it changed.
+    pub fn merge(&mut self, sources: &[&Self], strictness: Strictness, rule: MemoryRule) -> Result<bool, MergeError> {
+        match self {
+            Self::Plain(options, set) => {
+                let check = |source: &&Self| match source {
+                    Self::Plain(other, _) => require_same([
+                        (other.expansion == options.expansion, "expansion"),
+                        (other.error == options.error, "error rate"),
+                        (other.capacity == options.capacity, "capacity"),
+                    ]),
+                    Self::Windowed(_) => Err(MergeError::Windowed),
+                    Self::Classic(_) => Err(MergeError::Mismatch("layout")),
+                };
+                sources.iter().try_for_each(check)?;
+                set.merge(&sources.iter().flat_map(|source| source.sets()).collect::<Vec<_>>(), options.budget(), strictness, rule)
+            }
+            Self::Windowed(_) => Err(MergeError::Windowed),
+            Self::Classic(classic) => {
+                let unions = united_classic(classic, &classic.layers, &classics(sources)?, strictness, rule)?;
+                let changed = unions.iter().any(|union| union.is_changed);
+                classic.layers.edit(|layers| apply(unions, layers));
+                Ok(changed)
+            }
         }
     }
 }
 
-impl<L: Layout> Chain<L> {
-    fn merge(&mut self, sources: &[&Self], forced: bool, rule: MemoryRule) -> Result<Option<Change>, MergeError> {
-        let longest = sources
-            .iter()
-            .fold(&*self, |longest, source| if source.layers.len() > longest.layers.len() { source } else { longest });
-        sources.iter().chain([&&*self]).try_for_each(|chain| chain.check_matches(longest))?;
+fn classics<'a>(sources: &[&'a Filter]) -> Result<Vec<&'a Classic>, MergeError> {
+    let as_classic = |source: &&'a Filter| match source {
+        Filter::Classic(classic) => Ok(&**classic),
+        Filter::Windowed(_) => Err(MergeError::Windowed),
+        Filter::Plain(..) => Err(MergeError::Mismatch("layout")),
+    };
+    sources.iter().map(as_classic).collect()
+}
 
-        let missing = &longest.layers[self.layers.len()..];
-        check_memory(Demand { total: bytes_of(&longest.layers), extra: bytes_of(missing) }, rule)?;
-        let appended = missing.iter().map(|layer| layer.header().allocate()).collect::<Result<Vec<_>, _>>()?;
+/// Classic layers must agree position by position, or RedisBloom could not grow the result.
+fn united_classic<'a>(
+    model: &Classic,
+    own: &[Layer<ClassicProbe>],
+    sources: &[&'a Classic],
+    strictness: Strictness,
+    rule: MemoryRule,
+) -> Result<Vec<LayerUnion<'a, ClassicProbe>>, MergeError> {
+    let longest = sources.iter().copied().chain([model]).max_by_key(|classic| classic.layers.len()).unwrap_or(model);
+    for classic in sources.iter().copied().chain([model]) {
+        let geometry = |layer: &Layer<_>| LayerHeader { items: 0, ..layer.header() };
+        require_same([
+            (classic.options.expansion() == longest.options.expansion(), "expansion"),
+            (classic.requested_error() == longest.requested_error(), "error rate"),
+            (classic.layers[0].capacity == longest.layers[0].capacity, "capacity"),
+            (classic.layers.iter().zip(&*longest.layers).all(|(a, b)| geometry(a) == geometry(b)), "the size of a layer"),
+        ])?;
+    }
+    let unions = unite(own, sources.iter().map(|classic| &classic.layers[..]), rule)?;
+    let is_overfull = |union: &&LayerUnion<_>| union.may_be_overfull && !Classic::tolerates(&union.header, union.estimate);
+    match unions.iter().find(is_overfull) {
+        Some(union) if strictness == Strictness::KeepErrorRate => {
+            Err(MergeError::Overfull { items: union.header.items, capacity: union.header.capacity })
+        }
+        _ => Ok(unions),
+    }
+}
 
-        let mut changed = !appended.is_empty();
-        let mut counts = Vec::new();
-        for index in 0..longest.layers.len() {
-            let own = self.layers.get(index);
-            let layers: Vec<_> = own.into_iter().chain(layers_at(sources, index)).collect();
-            let (first_ones, ones) = ones_before_and_after(&layers);
-            let unchanged = own.filter(|_| ones == first_ones);
-            changed |= unchanged.is_none();
-            counts.push(match unchanged {
-                Some(own) => own.items,
-                None => longest.union_count(index, &layers, ones, forced)?,
-            });
-        }
-        if !changed {
-            return Ok(None);
+impl Set {
+    fn merge(&mut self, sources: &[&Self], budget: Budget, strictness: Strictness, rule: MemoryRule) -> Result<bool, MergeError> {
+        let tables: Vec<_> = sources.iter().map(|source| source.table()).collect();
+        let extra = tables.iter().chain([&self.table()]).map(|table| table.heap_bytes() as u64).sum();
+        check_memory(Demand { total: self.heap_bytes() as u64 + extra, extra }, rule)?;
+        let united_table = self.table().united_with(&tables)?;
+        let mut unions = unite(self.layers(), sources.iter().map(|source| source.layers()), rule)?;
+        if united_table.is_none() && !unions.iter().any(|union| union.is_changed) {
+            return Ok(false);
         }
 
-        self.layers.edit(|layers| layers.extend(appended));
-        for (index, layer) in self.layers.iter_mut().enumerate() {
-            layer.items = counts[index];
-            unite(&mut layer.bits, &layers_at(sources, index).map(|source| &source.bits).collect::<Vec<_>>());
+        let table = united_table.as_ref().unwrap_or(self.table());
+        let (weight, layers_error) = (table.weight().rate(), |unions: &[LayerUnion<_>]| unions.iter().map(|union| union.header.error).sum::<f64>());
+        let keeps_its_share = |union: &LayerUnion<BlockProbe>| {
+            !union.may_be_overfull || union.header.probe.error(union.header.bytes, union.estimate) <= union.header.error
+        };
+        if !(unions.iter().all(keeps_its_share) && weight <= MOST_SPENT * (budget.error - layers_error(&unions))) {
+            unions.iter_mut().for_each(LayerUnion::close);
+            if weight + layers_error(&unions) > MOST_SPENT * budget.error && strictness == Strictness::KeepErrorRate {
+                let items = unions.iter().map(|union| union.header.items).fold(table.items(), u64::saturating_add);
+                return Err(MergeError::Overfull { items, capacity: budget.capacity });
+            }
         }
-        Ok(Some(Change::Counts(counts)))
+
+        let (mut layers, own_table) = std::mem::take(self).into_parts();
+        apply(unions, &mut layers);
+        let mut table = united_table.unwrap_or(own_table);
+        table.conform_to(&budget.plan(layers.iter().map(|layer| (layer.capacity, layer.error))));
+        *self = Self::new(layers, table);
+        Ok(true)
+    }
+}
+
+/// One layer of the result.
+struct LayerUnion<'a, P> {
+    header: LayerHeader<P>,
+    /// Its items, going by its bits alone.
+    estimate: f64,
+    /// False where the counts of its parts show that it fits.
+    may_be_overfull: bool,
+    is_changed: bool,
+    bits: Bits<'a>,
+}
+
+enum Bits<'a> {
+    /// The destination has this layer, and these are still to be ored into it.
+    Own(Vec<&'a Buffer>),
+    New(Buffer),
+}
+
+impl<P: Probe> LayerUnion<'_, P> {
+    /// Takes no more items, and so needs no more of the error rate than it has used.
+    fn close(&mut self) {
+        let LayerHeader { bytes, items, probe, .. } = self.header;
+        self.header.capacity = items.max(1);
+        self.header.error = probe.error(bytes, self.estimate.max(self.header.capacity as f64)).clamp(f64::MIN_POSITIVE, 0.5);
     }
 
-    fn check_matches(&self, other: &Self) -> Result<(), MergeError> {
-        let same_geometry = |(a, b): (&Layer<L>, &Layer<L>)| a.header().geometry() == b.header().geometry();
-        let checks = [
-            (self.layout.expansion() == other.layout.expansion(), "expansion"),
-            (self.layout.error(&self.layers) == other.layout.error(&other.layers), "error rate"),
-            (self.layers[0].capacity == other.layers[0].capacity, "capacity"),
-            (self.layers.iter().zip(&*other.layers).all(same_geometry), "the size of a layer"),
-        ];
-        checks.into_iter().try_for_each(|(same, what)| same.then_some(()).ok_or(MergeError::Mismatch(what)))
+    fn into_new_layer(self) -> Option<Layer<P>> {
+        if let Bits::New(bits) = self.bits { Some(self.header.with_bits(bits)) } else { None }
     }
+}
 
-    /// The items in the union of `layers`, which stand at `index` and have `ones` bits set together.
-    fn union_count(&self, index: usize, layers: &[&Layer<L>], ones: u64, forced: bool) -> Result<u64, MergeError> {
-        let header = layers[0].header();
-        let counts = || layers.iter().map(|layer| layer.items);
-        let least = counts().max().unwrap_or(0);
-        let most = counts().fold(0, u64::saturating_add).min(MAX_CAPACITY);
-        let estimate = header.probe.items_from_ones(header.bytes, ones);
-        let items = (estimate.round() as u64).clamp(least, most);
-        if forced || most <= header.capacity.max(least) || self.layout.tolerates(&self.layers, index, estimate) {
-            Ok(items)
-        } else {
-            Err(MergeError::Overfull { items, capacity: header.capacity })
+/// A union for each of `own`, then one for each other geometry that the sources have.
+fn unite<'a, P: Probe + 'a>(
+    own: &[Layer<P>],
+    sources: impl Iterator<Item = &'a [Layer<P>]>,
+    rule: MemoryRule,
+) -> Result<Vec<LayerUnion<'a, P>>, MergeError> {
+    let mut groups: Vec<(LayerHeader<P>, Vec<&Layer<P>>)> = own.iter().map(|layer| (layer.header(), Vec::new())).collect();
+    for layers in sources {
+        // A chain can have several layers of one geometry, which go to one group each, in order.
+        let mut next = 0;
+        for layer in layers {
+            let is_alike = |(header, _): &(LayerHeader<P>, _)| header.bytes == layer.bits.size() as u64 && header.probe == layer.probe;
+            next += groups[next..].iter().position(is_alike).unwrap_or(groups.len() - next);
+            if next == groups.len() {
+                groups.push((layer.header(), Vec::new()));
+            }
+            groups[next].1.push(layer);
+            next += 1;
+        }
+    }
+    if groups.len() > MAX_LAYERS {
+        return Err(Refusal::TooManyLayers.into());
+    }
+    let bytes_of = |groups: &[(LayerHeader<P>, _)]| groups.iter().map(|(header, _)| header.bytes).sum();
+    check_memory(Demand { total: bytes_of(&groups), extra: bytes_of(&groups[own.len()..]) }, rule)?;
+    let unite_group = |(index, (header, layers)): (usize, (_, Vec<_>))| unite_layers(header, own.get(index), &layers);
+    groups.into_iter().enumerate().map(unite_group).collect()
+}
+
+fn unite_layers<'a, P: Probe>(header: LayerHeader<P>, own: Option<&Layer<P>>, sources: &[&'a Layer<P>]) -> Result<LayerUnion<'a, P>, MergeError> {
+    let source_bits: Vec<_> = sources.iter().map(|layer| &layer.bits).collect();
+    let (ones, is_changed, bits) = match own {
+        Some(own) => {
+            let (before, after) = ones_before_and_after(&own.bits, &source_bits);
+            (after, after > before, Bits::Own(if after > before { source_bits } else { Vec::new() }))
+        }
+        None => {
+            let mut bits = P::allocate(header.bytes as usize)?;
+            (or_all_into(&mut bits, &source_bits), true, Bits::New(bits))
+        }
+    };
+    let counts = || own.into_iter().chain(sources.iter().copied()).map(|layer| layer.items);
+    let (least, most) = (counts().max().unwrap_or(0), counts().fold(0, u64::saturating_add).min(MAX_COUNT));
+    let estimate = header.probe.items_from_ones(header.bytes, ones);
+    let items = if is_changed { (estimate.round() as u64).clamp(least, most) } else { header.items };
+    let may_be_overfull = is_changed && most > header.capacity.max(least);
+    Ok(LayerUnion { header: LayerHeader { items, ..header }, estimate, may_be_overfull, is_changed, bits })
+}
+
+fn apply<P: Probe>(unions: Vec<LayerUnion<P>>, layers: &mut Vec<Layer<P>>) {
+    for (index, LayerUnion { header, bits, .. }) in unions.into_iter().enumerate() {
+        match bits {
+            Bits::New(bits) => layers.push(header.with_bits(bits)),
+            Bits::Own(sources) => {
+                let layer = &mut layers[index];
+                (layer.capacity, layer.items, layer.error) = (header.capacity, header.items, header.error);
+                if !sources.is_empty() {
+                    or_all_into(&mut layer.bits, &sources);
+                }
+            }
         }
     }
 }
 
-fn layers_at<'a, L: Layout>(chains: &'a [&Chain<L>], index: usize) -> impl Iterator<Item = &'a Layer<L>> {
-    chains.iter().filter_map(move |chain| chain.layers.get(index))
-}
-
-/// How many bits are set in the first of `layers`, and in their union.
-fn ones_before_and_after<L: Layout>(layers: &[&Layer<L>]) -> (u64, u64) {
-    let (level, first) = (simd::level(), &layers[0].bits);
-    let mut union = Vec::new();
+/// How many bits are set in `own`, and in its union with `sources`.
+fn ones_before_and_after(own: &Buffer, sources: &[&Buffer]) -> (u64, u64) {
+    let (level, mut union) = (simd::level(), Vec::new());
     let (mut before, mut after) = (0, 0);
-    for (offset, piece) in first.pieces(0..first.size(), PIECE_BYTES) {
+    for (offset, piece) in own.pieces(0..own.size(), PIECE_BYTES) {
         piece.clone_into(&mut union);
         before += count_ones(level, &union);
-        layers[1..].iter().for_each(|layer| or_into(level, &mut union, layer.bits.run(offset)));
+        for source in sources {
+            or_into(level, &mut union, source.run(offset));
+        }
         after += count_ones(level, &union);
     }
     (before, after)
 }
 
-fn unite(target: &mut Buffer, sources: &[&Buffer]) {
-    let level = simd::level();
-    let mut offset = 0;
-    while offset < target.size() {
-        for piece in target.run_mut(offset).chunks_mut(PIECE_BYTES) {
-            for source in sources {
-                let source = &source.run(offset)[..piece.len()];
-                // Skipping blank pieces leaves the pages of an empty filter unallocated.
-                if !Buffer::is_blank(source) {
-                    or_into(level, piece, source);
-                }
-            }
-            offset += piece.len();
+/// Returns how many bits the sources have set together.
+fn or_all_into(target: &mut Buffer, sources: &[&Buffer]) -> u64 {
+    let (level, mut union) = (simd::level(), Vec::new());
+    let mut ones = 0;
+    for (offset, piece) in sources[0].pieces(0..target.size(), PIECE_BYTES) {
+        piece.clone_into(&mut union);
+        for source in &sources[1..] {
+            or_into(level, &mut union, source.run(offset));
         }
+        let in_piece = count_ones(level, &union);
+        // Skipping blank pieces leaves the pages of an empty filter unallocated.
+        if in_piece > 0 {
+            let target = &mut target.run_mut(offset)[..union.len()];
+            or_into(level, target, &union);
+        }
+        ones += in_piece;
     }
+    ones
 }

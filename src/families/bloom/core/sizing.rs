@@ -1,6 +1,6 @@
 //! The error rate of a blocked layer, and the smallest layer that keeps a given one.
 
-use super::block::{BLOCK_BITS, BLOCK_BYTES, BlockProbe, MAX_BITS_PER_BLOCK, MAX_BLOCKS_PER_ITEM};
+use super::block_probe::{BLOCK_BITS, BLOCK_BYTES, BlockProbe, MAX_BITS_PER_BLOCK, MAX_BLOCKS_PER_ITEM};
 use std::cell::Cell;
 use std::f64::consts::LN_2;
 use std::num::NonZeroU8;
@@ -12,8 +12,14 @@ pub fn chance_of_hitting(bits: usize, draws: u8) -> f64 {
     1.0 - (1.0 - bits as f64 / BLOCK_BITS as f64).powi(draws.into())
 }
 
-/// The exact chance that one block passes an absent item, by inclusion and exclusion over the
-/// sets of its positions that could all be clear.
+/// The exact chance that one block passes an absent item.
+///
+/// 1. The item has up to seven positions in the block, some perhaps equal. It passes unless one is clear.
+/// 2. By inclusion and exclusion, the chance of that is a signed sum over the sets of its positions, of
+///    the chance that a whole set is clear. That depends only on the set's size.
+/// 3. A set is clear if every write missed it, and each write goes to this block with chance 1 / blocks.
+///
+/// The signs sum to zero, so each term is taken less one, which keeps tiny rates precise.
 pub struct Model {
     probe: BlockProbe,
     /// By size: the signed, expected number of such sets, and the chance that a write hits one.
@@ -37,6 +43,7 @@ impl Model {
             let sets = (size..TERMS).map(|d| distinct[d] * choose(d)).sum();
             (sets, chance_of_hitting(size, probe.bits_per_block))
         });
+        debug_assert!((distinct.iter().sum::<f64>() - 1.0).abs() < 1e-9);
         Self { probe, terms }
     }
 
@@ -48,7 +55,7 @@ impl Model {
     fn block_error(&self, blocks: u64, items: f64) -> f64 {
         let writes = items * f64::from(self.probe.blocks_per_item.get());
         let sizes = &self.terms[1..=self.probe.bits_per_block.into()];
-        let term = |&(sets, hit): &(f64, f64)| sets * (writes * (-hit / blocks as f64).ln_1p()).exp_m1();
+        let term = |&(sets, hit): &(f64, f64)| sets * libm::expm1(writes * libm::log1p(-hit / blocks as f64));
         sizes.iter().map(term).sum::<f64>().clamp(0.0, 1.0)
     }
 
@@ -128,7 +135,7 @@ fn search(capacity: u64, error: f64) -> (u64, BlockProbe) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::layout::Probe;
+    use super::super::layer::Probe;
     use super::*;
 
     #[test]

@@ -1,78 +1,128 @@
-//! What a filter says about itself. Layers that have aged out are left out.
+//! What a filter says about itself. Generations that have aged out are left out.
 
-use super::MAX_CAPACITY;
-use super::filter::{Filter, any_layout};
-use super::layout::{Layer, Layout, Probe, Stamp, newest_generation};
+use super::classic::Classic;
+use super::filter::Filter;
+use super::layer::{Layer, Probe};
+use super::set::{Budget, Options, Set};
+use crate::limits::{MAX_COUNT, as_written};
+use crate::memory::Footprint;
+use crate::time::Millis;
 
 #[derive(Debug, PartialEq)]
 pub struct Totals {
+    /// What it was reserved for, or has grown to.
     pub capacity: u64,
     pub items: u64,
-    pub layers: u64,
+    /// Its layers, and its tables that are in use.
+    pub parts: u64,
     pub expansion: Option<u64>,
 }
 
+/// A layer or a table.
 #[derive(Debug, PartialEq)]
-pub struct LayerStats {
+pub struct PartStats {
     pub bytes: u64,
     pub hashes: u32,
     pub capacity: u64,
     pub items: u64,
-    /// The layer's part of the promised rate.
+    /// Its part of the promised rate.
     pub error: f64,
 }
 
 fn total(counts: impl Iterator<Item = u64>) -> u64 {
-    counts.fold(0, u64::saturating_add).min(MAX_CAPACITY)
+    counts.fold(0, u64::saturating_add).min(MAX_COUNT)
 }
 
-/// An item that was renewed counts in its newest layer only.
-fn distinct_items<L: Layout>(layers: &[Layer<L>]) -> u64 {
-    total(layers.iter().map(|layer| layer.items.saturating_sub(layer.stamp.renewed())))
+fn layer_stats<P: Probe>(layer: &Layer<P>) -> PartStats {
+    let Layer { capacity, items, error, .. } = *layer;
+    PartStats { bytes: layer.bits.size() as u64, hashes: layer.probe.hashes(), capacity, items, error }
+}
+
+impl Set {
+    fn table_stats(&self, budget: Budget) -> PartStats {
+        let (table, layers) = (self.table(), self.layers().iter());
+        let capacity = budget.capacity.saturating_sub(total(layers.clone().map(|layer| layer.capacity))).max(table.items());
+        let error = (budget.error - layers.map(|layer| layer.error).sum::<f64>()).max(0.0);
+        PartStats { bytes: table.heap_bytes() as u64, hashes: 1, capacity, items: table.items(), error }
+    }
+
+    fn capacity(&self, budget: Budget) -> u64 {
+        total(self.layers().iter().map(|layer| layer.capacity).chain([self.table_stats(budget).capacity]))
+    }
 }
 
 impl Filter {
-    pub fn items(&self, clock: impl FnOnce() -> u64) -> u64 {
-        any_layout!(Self, self, chain => distinct_items(chain.live_layers(clock)))
+    /// A blocked filter's options, the budget of each set, and the live sets, newest first.
+    fn blocked(&self, now: Millis) -> Result<(Options, Budget, &[Set]), &Classic> {
+        match self {
+            Self::Plain(options, _) => Ok((*options, options.budget(), self.sets())),
+            Self::Windowed(windowed) => Ok((windowed.options, windowed.budget(), windowed.live(now))),
+            Self::Classic(classic) => Err(classic),
+        }
     }
 
-    pub fn totals(&self, clock: impl FnOnce() -> u64) -> Totals {
-        let least_capacity = if let Self::Windowed(chain) = self { chain.layout.capacity } else { 0 };
-        any_layout!(Self, self, chain => {
-            let live = chain.live_layers(clock);
-            Totals {
-                capacity: total(live[newest_generation(live)..].iter().map(|layer| layer.capacity)).max(least_capacity),
-                items: distinct_items(live),
-                layers: live.len() as u64,
-                expansion: chain.layout.expansion(),
+    /// A plain filter without a layer is its table, even before the first item.
+    fn uses_table(&self, set: &Set) -> bool {
+        !set.table().is_empty() || matches!(self, Self::Plain(..)) && set.is_void()
+    }
+
+    /// An item that was renewed counts in its newest generation only.
+    pub fn items(&self, now: Millis) -> u64 {
+        match self {
+            Self::Plain(_, set) => set.items().min(MAX_COUNT),
+            Self::Windowed(windowed) => {
+                let renewed = [0].into_iter().chain(windowed.generations.renewed);
+                total(windowed.live(now).iter().zip(renewed).map(|(set, renewed)| set.items().saturating_sub(renewed)))
             }
-        })
+            Self::Classic(classic) => total(classic.layers.iter().map(|layer| layer.items)),
+        }
+    }
+
+    pub fn totals(&self, now: Millis) -> Totals {
+        let items = self.items(now);
+        match self.blocked(now) {
+            Ok((options, budget, sets)) => Totals {
+                capacity: sets.first().map_or(options.capacity, |newest| newest.capacity(budget)),
+                items,
+                parts: total(sets.iter().map(|set| set.layers().len() as u64 + u64::from(self.uses_table(set)))),
+                expansion: options.is_scaling().then_some(options.expansion.into()),
+            },
+            Err(classic) => Totals {
+                capacity: total(classic.layers.iter().map(|layer| layer.capacity)),
+                items,
+                parts: classic.layers.len() as u64,
+                expansion: classic.options.expansion(),
+            },
+        }
     }
 
     pub fn requested_error(&self) -> f64 {
-        any_layout!(Self, self, chain => chain.layout.error(&chain.layers))
+        self.blocked(Millis::ZERO).map_or_else(|classic| classic.requested_error(), |(options, ..)| as_written(options.error))
     }
 
-    /// The false-positive rate that the item counts lead one to expect.
-    pub fn estimated_error(&self, now_ms: u64) -> f64 {
-        any_layout!(Self, self, chain => {
-            let layers = chain.live_layers(|| now_ms).iter();
-            let errors = layers.map(|layer| layer.probe.error(layer.bits.size() as u64, layer.items as f64));
-            errors.fold(0.0, |any, layer| any + (1.0 - any) * layer)
-        })
+    /// The false-positive rate that its items lead one to expect.
+    pub fn estimated_error(&self, now: Millis) -> f64 {
+        let either = |any: f64, part: f64| any + (1.0 - any) * part.min(1.0);
+        match self.blocked(now) {
+            Ok((.., sets)) => {
+                let layers = sets.iter().flat_map(Set::layers).map(Layer::estimated_error);
+                layers.chain(sets.iter().map(|set| set.table().weight().rate())).fold(0.0, either)
+            }
+            Err(classic) => classic.layers.iter().map(Layer::estimated_error).fold(0.0, either),
+        }
     }
 
-    pub fn layer_stats(&self, now_ms: u64) -> Vec<LayerStats> {
-        any_layout!(Self, self, chain => {
-            let live = chain.live_layers(|| now_ms);
-            let stats = live.iter().enumerate().map(|(index, layer)| LayerStats {
-                bytes: layer.bits.size() as u64,
-                hashes: layer.probe.hashes(),
-                capacity: layer.capacity,
-                items: layer.items,
-                error: chain.layout.layer_error(live, index),
-            });
-            stats.collect()
-        })
+    /// Oldest first.
+    pub fn part_stats(&self, now: Millis) -> Vec<PartStats> {
+        match self.blocked(now) {
+            Ok((_, budget, sets)) => {
+                let parts = |set: &Set| {
+                    let table = self.uses_table(set).then(|| set.table_stats(budget));
+                    set.layers().iter().map(layer_stats).chain(table).collect::<Vec<_>>()
+                };
+                sets.iter().rev().flat_map(parts).collect()
+            }
+            Err(classic) => classic.layers.iter().map(layer_stats).collect(),
+        }
     }
 }

@@ -1,109 +1,158 @@
-//! The layout that forgets.
+//! The filter that forgets.
 //!
-//! Time is cut into epochs of half a window. Adds go to the generation of layers that belongs to
-//! the current epoch, and a generation lives for three epochs: so an item stays for at least one
-//! window and at most one and a half. Each generation has a third of the error budget.
+//! An item goes to the generation of the current epoch, and a generation lives for three epochs of
+//! half a window. So an item stays for at least one window, and at most one and a half. Each
+//! generation has a third of the error rate.
 
-use super::block::BlockProbe;
-use super::blocked::{Blocked, series};
-use super::layout::{Layer, LayerHeader, Layout, Refusal, Stamp, expanded, newest_generation};
-use super::{MAX_CAPACITY, sizing};
-use crate::codec::{DecodeError, require};
-use serde::{Deserialize, Serialize};
+use super::block_probe::BlockProbe;
+use super::layer::LayerHeader;
+use super::set::{Budget, Options, Set, sized_layer};
+use crate::filter::work::check_memory;
+use crate::filter::{Hash, Members, Progress};
+use crate::memory::{Demand, Footprint, MemoryRule, OutOfMemory, Relocator};
+use crate::prefix_table::Table;
+use crate::time::Millis;
+use std::num::NonZeroU32;
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub const GENERATIONS: usize = 3;
+/// Smaller filters are mostly one to a user, and mostly far from full, so they take memory only as items come.
+const LEAST_LAYER_CAPACITY: u64 = 10_000;
+
+/// Unix time in half-windows.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub struct Epoch(pub u64);
+
 pub struct Windowed {
-    pub base: Blocked,
-    /// The items expected in one window.
-    pub capacity: u64,
-    pub seconds: u32,
+    /// Its capacity is the items expected in one window.
+    pub options: Options,
+    pub seconds: NonZeroU32,
+    /// From `EX`. Each add renews it.
+    pub time_to_live_seconds: Option<NonZeroU32>,
+    pub generations: Box<Generations>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Generation {
-    epoch: u64,
-    renewed: u64,
+pub struct Generations {
+    pub newest: Epoch,
+    /// By age: the newest first.
+    pub sets: [Set; GENERATIONS],
+    /// For each set but the newest, how many of its items have been added to a newer one since.
+    pub renewed: [u64; GENERATIONS - 1],
 }
 
-impl Stamp for Generation {
-    fn epoch(&self) -> u64 {
-        self.epoch
-    }
-
-    fn renewed(&self) -> u64 {
-        self.renewed
-    }
-
-    fn set_renewed(&mut self, count: u64) {
-        self.renewed = count;
-    }
+/// The start of a generation. It depends on the clock, so it is replicated.
+pub struct Start {
+    pub epoch: Epoch,
+    pub layer: Option<LayerHeader<BlockProbe>>,
 }
 
 impl Windowed {
-    /// The first layer of a generation. Steady traffic brings half the capacity in an epoch, and
-    /// all of it where every item keeps returning; the epoch before tells which to expect.
-    pub fn first_layer(&self, epoch: u64, previous_items: u64) -> LayerHeader<Self> {
-        let steady = self.capacity.div_ceil(2) + self.capacity / 40;
-        let expected = previous_items.saturating_add(previous_items / 20);
-        self.layer(expected.clamp(steady, self.capacity), 0, epoch)
+    /// With no generation yet.
+    pub fn new(options: Options, seconds: NonZeroU32, time_to_live_seconds: Option<NonZeroU32>) -> Self {
+        let generations = Box::new(Generations { newest: Epoch(0), sets: Default::default(), renewed: [0; GENERATIONS - 1] });
+        Self { options, seconds, time_to_live_seconds, generations }
     }
 
-    fn layer(&self, capacity: u64, position: usize, epoch: u64) -> LayerHeader<Self> {
-        let stamp = Generation { epoch, renewed: 0 };
-        LayerHeader::empty(capacity, sizing::geometry(capacity, self.share(position)), stamp)
+    fn half_window(&self) -> Millis {
+        Millis(u64::from(self.seconds.get()) * 500)
     }
 
-    /// The error rate of the layer at `position` in its generation.
-    fn share(&self, position: usize) -> f64 {
-        let part = match position {
-            0 => 0.7,
-            1 => 0.2,
-            later => 0.1 * series(later - 2),
-        };
-        f64::from(self.base.error) * part / Self::GENERATIONS as f64
+    fn epoch_at(&self, now: Millis) -> Epoch {
+        Epoch(now.0 / self.half_window().0)
+    }
+
+    pub fn budget(&self) -> Budget {
+        let Options { capacity, error, .. } = self.options;
+        Budget { error: f64::from(error) / GENERATIONS as f64, capacity, is_scaling: self.options.is_scaling() }
+    }
+
+    /// The generations that have not aged out, newest first.
+    #[inline]
+    pub fn live(&self, now: Millis) -> &[Set] {
+        let age = self.epoch_at(now).0.saturating_sub(self.generations.newest.0);
+        &self.generations.sets[..(GENERATIONS as u64).saturating_sub(age) as usize]
+    }
+
+    /// The generation to start before an add, if any. A clock that reads earlier than the newest
+    /// generation adds to that one.
+    #[inline]
+    pub fn due(&self, now: Millis) -> Option<Start> {
+        let Generations { newest, ref sets, .. } = *self.generations;
+        let epoch = Epoch(self.epoch_at(now).0.max(newest.0));
+        // A replica may not have freed what this server has, so a void generation is started afresh too.
+        let previous_items = || if epoch.0 == newest.0 + 1 { sets[0].items() } else { 0 };
+        (epoch > newest || sets[0].is_void()).then(|| Start { epoch, layer: self.layer_after(previous_items()) })
+    }
+
+    /// Steady traffic brings half the capacity in an epoch, and all of it where every item keeps
+    /// returning. The epoch before tells which to expect.
+    fn layer_after(&self, previous_items: u64) -> Option<LayerHeader<BlockProbe>> {
+        const SHARE: f64 = 0.7;
+        let capacity = Some(self.options.capacity).filter(|&capacity| capacity >= LEAST_LAYER_CAPACITY)?;
+        let steady = capacity.div_ceil(2) + capacity / 40;
+        let expected = previous_items.saturating_add(previous_items / 20).clamp(steady, capacity);
+        Some(sized_layer(expected, self.budget().error * SHARE))
+    }
+
+    /// Starts a generation and drops those that have aged out by then, or changes nothing. Its epoch is not before the newest.
+    pub fn start(&mut self, Start { epoch, layer }: &Start, rule: MemoryRule) -> Result<(), OutOfMemory> {
+        let generations = &mut *self.generations;
+        let steps = (epoch.0 - generations.newest.0).min(GENERATIONS as u64) as usize;
+        let bytes_of = |sets: &[Set]| sets.iter().map(Set::heap_bytes).sum::<usize>() as u64;
+        let (kept, dropped) = generations.sets.split_at(GENERATIONS - steps);
+        let bytes = layer.map_or(0, |layer| layer.bytes);
+        check_memory(Demand { total: bytes.saturating_add(bytes_of(kept)), extra: bytes.saturating_sub(bytes_of(dropped)) }, rule)?;
+        let set = Set::allocate(layer.as_slice(), Table::default())?;
+        for _ in 0..steps {
+            generations.sets.rotate_right(1);
+            generations.sets[0] = Set::default();
+            generations.renewed = [0, generations.renewed[0]];
+        }
+        (generations.newest, generations.sets[0]) = (*epoch, set);
+        Ok(())
+    }
+
+    /// When the oldest generation that holds any memory ages out.
+    #[inline]
+    pub fn forgets_at(&self) -> Option<Millis> {
+        let age = self.generations.sets.iter().rposition(|set| !set.is_void())?;
+        let end = self.generations.newest.0.saturating_add((GENERATIONS - age) as u64);
+        Some(Millis(end.saturating_mul(self.half_window().0)))
+    }
+
+    pub fn forget(&mut self, now: Millis) {
+        let live = self.live(now).len();
+        self.generations.sets[live..].fill_with(Set::default);
+        self.generations.renewed[live.saturating_sub(1)..].fill(0);
+    }
+
+    #[inline]
+    pub fn find(&self, hashes: &[Hash], members: Members, now: Millis) -> Members {
+        self.live(now).iter().fold(0, |found, set| found | set.find(hashes, members & !found))
+    }
+
+    /// Adds to the newest generation.
+    pub fn add(&mut self, hashes: &[Hash], members: Members, rule: MemoryRule) -> Progress {
+        let budget = self.budget();
+        let Generations { sets: [newest, older @ ..], renewed, .. } = &mut *self.generations;
+        let older_bytes = || older.iter().map(Set::heap_bytes).sum::<usize>() as u64;
+        let mut progress = newest.add(hashes, members, budget, &|demand| rule(Demand { total: demand.total + older_bytes(), ..demand }));
+        // An item that an older generation holds was renewed, and no longer counts there.
+        for (set, renewed) in older.iter().zip(renewed) {
+            let found = set.find(hashes, progress.new);
+            *renewed = renewed.saturating_add(found.count_ones().into());
+            progress.new &= !found;
+        }
+        progress
     }
 }
 
-impl Layout for Windowed {
-    type Probe = BlockProbe;
-    type Stamp = Generation;
-    const GENERATIONS: u64 = 3;
-
-    fn validate(&self) -> Result<(), DecodeError> {
-        require((1..=MAX_CAPACITY).contains(&self.capacity), "capacity")?;
-        require(self.seconds > 0, "window")?;
-        self.base.validate()
+impl Footprint for Generations {
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        self.sets.iter().map(Set::heap_bytes).sum()
     }
 
-    fn next_layer(&self, layers: &[Layer<Self>], epoch: u64) -> Result<LayerHeader<Self>, Refusal> {
-        let generation = &layers[newest_generation(layers)..];
-        let last = &layers[layers.len() - 1];
-        let sum = |field: fn(&Layer<Self>) -> u64| generation.iter().map(field).fold(0, u64::saturating_add);
-        match epoch.saturating_sub(last.stamp.epoch) {
-            0 => {}
-            1 => return Ok(self.first_layer(epoch, sum(|layer| layer.items))),
-            _ => return Ok(self.first_layer(epoch, 0)),
-        }
-        let capacity = match self.capacity.saturating_sub(sum(|layer| layer.capacity)) {
-            0 => expanded(last.capacity.max(self.capacity), self.expansion())?,
-            rest => rest,
-        };
-        Ok(self.layer(capacity, generation.len(), last.stamp.epoch))
-    }
-
-    fn error(&self, _layers: &[Layer<Self>]) -> f64 {
-        self.base.requested_error()
-    }
-
-    fn layer_error(&self, layers: &[Layer<Self>], index: usize) -> f64 {
-        self.share(index - newest_generation(&layers[..=index]))
-    }
-
-    fn expansion(&self) -> Option<u64> {
-        self.base.expansion()
-    }
-
-    fn epoch(&self, clock: impl FnOnce() -> u64) -> u64 {
-        clock() / (u64::from(self.seconds) * 500)
+    fn relocate(&mut self, relocator: &mut Relocator) {
+        self.sets.iter_mut().for_each(|set| set.relocate(relocator));
     }
 }

@@ -16,9 +16,9 @@ fn adds_and_finds() {
     client.check("BF.QUERY k1 v1 nope", "1 0");
     client.check("BF.CARD k1", "4");
     client.check("TYPE k1", "sluice-bf");
-    client.check("BF.INFO k1", "Capacity 100 Size 240 Number of filters 1 Number of items inserted 4 Expansion rate 2");
+    client.check("BF.INFO k1", "Capacity 100 Size 56 Number of filters 1 Number of items inserted 4 Expansion rate 2");
     client.check("BF.INFO k1 items", "4");
-    client.check("BF.DEBUG k1", "size:4 bytes:192 bits:1536 hashes:6 hashwidth:64 capacity:100 size:4 ratio:0.005");
+    client.check("BF.DEBUG k1", "size:4 bytes:16 bits:128 hashes:1 hashwidth:64 capacity:100 size:4 ratio:0.01");
 }
 
 #[test]
@@ -27,7 +27,15 @@ fn a_missing_key_holds_nothing() {
     client.check("BF.EXISTS k a", "0");
     client.check("BF.MEXISTS k a b", "0 0");
     client.check("BF.CARD k", "0");
-    for words in ["QUERY k a", "INFO k", "STATS k", "DEBUG k", "SCANDUMP k 0", "INSERT k NOCREATE CAPACITY 5 ITEMS a"] {
+    for words in [
+        "QUERY k a",
+        "BULKQUERY k LINES a",
+        "INFO k",
+        "STATS k",
+        "DEBUG k",
+        "SCANDUMP k 0",
+        "INSERT k NOCREATE CAPACITY 5 ITEMS a",
+    ] {
         client.refuses(&format!("BF.{words}"), "ERR not found");
     }
 }
@@ -114,7 +122,8 @@ fn grows_within_its_promise() {
     let stats: HashMap<String, Option<String>> = client.get("BF.STATS k");
     let estimate: f64 = stats["estimated_error_rate"].as_ref().unwrap().parse().unwrap();
     assert!(rate <= 0.01 && (0.5..2.0).contains(&(rate / estimate)), "{rate} {estimate}");
-    client.check("BF.INFO k FILTERS", "10");
+    client.check("BF.INFO k FILTERS", "1");
+    assert_eq!(client.run("BF.INFO k CAPACITY"), client.run("BF.CARD k"));
 }
 
 #[test]
@@ -125,11 +134,12 @@ fn a_small_filter_keeps_a_low_rate() {
 }
 
 #[test]
-fn limits_on_layers_and_work_are_errors() {
+fn a_classic_filters_limits_on_layers_and_work_are_errors() {
     let (_server, mut client) = start();
-    let reply = client.run_with("BF.INSERT k CAPACITY 1 EXPANSION 1 ITEMS", items("in", 0..2100));
+    client.setup("BF.RESERVE k 0.01 1 EXPANSION 1 LAYOUT CLASSIC");
+    let reply =
+        (0..9999).map(|number| client.run(&format!("BF.ADD k in-{number}"))).find(|reply| reply.len() > 1).unwrap();
     assert!(reply.ends_with("create it with a larger capacity or EXPANSION"), "{reply}");
-    client.check("BF.INFO k FILTERS", "2048");
     client.refuses_with("BF.BULKEXISTS k WIDTH 1", vec![0u8; 10_000_000], "split the input");
     let mostly_empty = format!("in-0{}", "\n".repeat(3_000_000));
     assert_eq!(client.get_with::<Vec<u8>>("BF.BULKEXISTS k LINES", &mostly_empty)[0], 0x80);
@@ -139,7 +149,7 @@ fn limits_on_layers_and_work_are_errors() {
 fn an_add_that_would_grow_too_costly_is_refused_whole() {
     let (_server, mut client) = start();
     let data: Vec<u8> = (0..10_000_000u32).flat_map(u32::to_be_bytes).collect();
-    client.refuses_with("BF.BULKADD k CAPACITY 1000 EXPANSION 1 WIDTH 4", &data, "split the input");
+    client.refuses_with("BF.BULKADD k CAPACITY 1000 EXPANSION 1 LAYOUT CLASSIC WIDTH 4", &data, "split the input");
     client.refuses_with("BF.BULKADD k CAPACITY 1.2e8 ERROR 1e-15 WIDTH 4", &data, "split the input");
     let refusal = client.run_with("BF.BULKADD k LAYOUT CLASSIC ERROR 1e-15 WIDTH 4", &data);
     let most: usize = refusal.split(' ').find_map(|word| word.parse().ok()).unwrap();
@@ -185,4 +195,13 @@ fn redis_rs_drives_it() {
         chunks.into_iter().for_each(|chunk| connection.bf_loadchunk(&copy, chunk).unwrap());
         assert!(connection.bf_exists(&copy, "b").unwrap());
     }
+}
+
+#[test]
+fn a_bulk_query_gives_the_places_of_what_is_found() {
+    let (_server, mut client) = start();
+    client.setup("BF.INSERT k ERROR 1e-9 ITEMS aa bb");
+    assert_eq!(client.run_with("BF.BULKQUERY k LINES", "zz\r\nbb\n\naa"), "1 3");
+    client.check("BF.BULKQUERY k WIDTH 2 aazzaa", "0 2");
+    assert_eq!(client.call(&command("BF.BULKQUERY k WIDTH 2 zz")), Value::Array(vec![]));
 }

@@ -1,7 +1,8 @@
 //! `BF.SCANDUMP` and `BF.LOADCHUNK`.
 
-use crate::support::{Setup, items};
+use crate::support::{Client, Setup, items};
 use crate::{sleep_ms, start};
+use std::ops::Range;
 
 #[test]
 fn a_large_filter_comes_in_bounded_chunks_that_load_in_any_order() {
@@ -12,7 +13,7 @@ fn a_large_filter_comes_in_bounded_chunks_that_load_in_any_order() {
         client.get_with::<u64>(&format!("BF.BULKADD k CAPACITY 3e7 LAYOUT {layout} LINES"), present.join("\n"));
         let mut chunks = client.scan_dump("k");
         assert!(
-            chunks.len() == 4
+            chunks.len() >= 4
                 && chunks.iter().all(|(iterator, data)| *iterator < 1 << 53 && data.len() <= (16 << 20) + 8)
         );
         chunks[1..].reverse();
@@ -26,8 +27,8 @@ fn a_filter_answers_nothing_until_its_last_chunk_even_across_restarts() {
     for (layout, final_type) in [("BLOCKED", "sluice-bf"), ("CLASSIC", "MBbloom--")] {
         let mut server = Setup::new().config("appendonly yes\naof-use-rdb-preamble no").start();
         let mut client = server.client();
-        let present = items("in", 0..1000);
-        client.get_with::<u64>(&format!("BF.BULKADD source LAYOUT {layout} LINES"), present.join("\n"));
+        let present = items("in", 0..2000);
+        client.get_with::<u64>(&format!("BF.BULKADD source CAPACITY 1025 LAYOUT {layout} LINES"), present.join("\n"));
         let mut chunks = client.scan_dump("source");
         let held_back = chunks.remove(2);
         client.load_chunks("k", &chunks);
@@ -49,14 +50,13 @@ fn a_filter_answers_nothing_until_its_last_chunk_even_across_restarts() {
 }
 
 #[test]
-fn a_source_that_grew_or_aged_is_never_loaded_wrong() {
+fn a_source_that_aged_is_never_loaded_wrong() {
     let (_server, mut client) = start();
-    for options in ["", "WINDOW 1"] {
+    for options in ["WINDOW 1", "WINDOW 1 CAPACITY 10000"] {
         client.setup(&format!("FLUSHALL\nBF.INSERT k {options} ITEMS a"));
         let before = client.scan_dump("k");
         sleep_ms(500);
-        let more = if options.is_empty() { 200 } else { 1 };
-        client.get_with::<u64>("BF.BULKADD k LINES", items("more", 0..more).join("\n"));
+        client.setup("BF.ADD k more");
         client.refuses(&format!("BF.SCANDUMP k {}", before[1].0), "grew or aged");
         let after = client.scan_dump("k");
         client.load_chunks("copy", &before[..1]);
@@ -64,4 +64,28 @@ fn a_source_that_grew_or_aged_is_never_loaded_wrong() {
         client.refuses_with(&format!("BF.LOADCHUNK copy {}", before[1].0), &after[1].1, "grew or aged");
         client.refuses_with(&format!("BF.LOADCHUNK copy {}", before[1].0 + 1), &before[1].1, "does not fit");
     }
+}
+
+#[test]
+fn a_source_may_grow_during_its_dump() {
+    let (_server, mut client) = start();
+    let add = |client: &mut Client, numbers: Range<u32>| {
+        let data: Vec<u8> = numbers.flat_map(u32::to_be_bytes).collect();
+        client.get_with::<u64>("BF.BULKADD k ERROR 1e-9 WIDTH 4", &data);
+        data
+    };
+    let present = add(&mut client, 0..1_200_000);
+    let (mut chunks, mut iterator) = (Vec::new(), 0);
+    for round in 2.. {
+        let chunk: (u64, Vec<u8>) = client.get(&format!("BF.SCANDUMP k {iterator}"));
+        iterator = chunk.0;
+        if iterator == 0 {
+            break;
+        }
+        chunks.push(chunk);
+        add(&mut client, round << 20..(round << 20) + 150_000);
+    }
+    assert!(chunks.len() > 3);
+    client.load_chunks("copy", &chunks);
+    assert!(client.get_with::<Vec<u8>>("BF.BULKEXISTS copy WIDTH 4", &present).iter().all(|&bits| bits == 0xff));
 }

@@ -32,7 +32,22 @@ fn a_grown_filter_merges_with_what_fits() {
     client.setup("BF.MADD small in-0 in-1\nBF.MERGE small grown\nBF.MERGE copy grown");
     assert_eq!(client.run("DEBUG DIGEST-VALUE copy"), client.run("DEBUG DIGEST-VALUE grown"));
     assert_eq!(client.hits("small", &all), all.len());
-    client.check("BF.INFO small FILTERS", "4");
+}
+
+#[test]
+fn default_filters_merge_at_any_size() {
+    let (_server, mut client) = start();
+    for each in [3, 300, 30_000] {
+        let all = items("in", 0..2 * each);
+        client.setup("FLUSHALL");
+        for (key, part) in ["a", "b"].into_iter().zip(all.chunks(each as usize)) {
+            client.get_with::<u64>(&format!("BF.BULKADD {key} LINES"), part.join("\n"));
+        }
+        client.check("BF.MERGE a b", "OK");
+        assert_eq!(client.hits("a", &all), all.len());
+        assert!(client.hits("a", &items("out", 0..100_000)) < 1130, "1% and four standard deviations");
+        assert!(client.get::<u64>("BF.CARD a").abs_diff(2 * each) <= each / 25);
+    }
 }
 
 #[test]

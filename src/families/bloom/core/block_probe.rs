@@ -1,11 +1,11 @@
 //! The cache-blocked probe: an item's bits lie in a few 512-bit blocks, up to seven in each.
 
-use super::layout::{Hash, Probe};
+use super::layer::Probe;
+use crate::filter::Hash;
 use super::sizing;
 use crate::codec::{DecodeError, require};
-use crate::hash::{halves, reduce};
+use crate::hash::reduce;
 use crate::memory::{self, Buffer, OutOfMemory};
-use serde::{Deserialize, Serialize};
 use std::num::NonZeroU8;
 
 pub const BLOCK_BYTES: usize = 64;
@@ -16,7 +16,7 @@ pub const MAX_BLOCKS_PER_ITEM: u8 = 24;
 
 type Block = [u8; BLOCK_BYTES];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct BlockProbe {
     pub blocks_per_item: NonZeroU8,
     pub bits_per_block: u8,
@@ -82,11 +82,6 @@ impl BlockProbe {
 impl Probe for BlockProbe {
     const MIN_PREFETCH_BYTES: usize = 256 << 10;
 
-    #[inline(always)]
-    fn hash(item: &[u8]) -> Hash {
-        halves(item)
-    }
-
     fn allocate(bytes: usize) -> Result<Buffer, OutOfMemory> {
         Buffer::segmented(bytes)
     }
@@ -136,6 +131,6 @@ impl Probe for BlockProbe {
     fn items_from_ones(&self, bytes: u64, ones: u64) -> f64 {
         let bits = bytes as f64 * 8.0;
         let hit = sizing::chance_of_hitting(1, self.bits_per_block) * BLOCK_BITS as f64 / bits;
-        (-(ones as f64) / bits).ln_1p() / (-hit).ln_1p() / f64::from(self.steps())
+        libm::log1p(-(ones as f64) / bits) / libm::log1p(-hit) / f64::from(self.steps())
     }
 }

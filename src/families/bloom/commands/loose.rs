@@ -1,0 +1,43 @@
+//! Creating calls as RedisBloom reads them, for those that come from its log.
+//!
+//! It replicates whatever it accepted: any positive rate, stray words in `BF.RESERVE`, and options known
+//! by their first letters in `BF.INSERT`. Refusing those would lose its items.
+
+use super::super::family::Given;
+use crate::command::params::CAPACITY;
+use crate::command::{Args, number};
+use crate::filter_commands::creation::{Creation, EXPANSION};
+use crate::host::{Arg, Outcome};
+use crate::limits::MAX_ERROR;
+
+fn rate(word: &[u8]) -> Option<f64> {
+    number::float(word).filter(|&rate| rate > 0.0).map(|rate| rate.min(MAX_ERROR))
+}
+
+pub fn reserve(mut args: Args) -> Outcome<Creation<Given>> {
+    let mut given = Given { error: rate(args.word()?), capacity: args.value(&CAPACITY, number::capacity).ok(), ..Given::default() };
+    while let Ok(word) = args.word() {
+        match &word.to_ascii_lowercase()[..] {
+            b"nonscaling" => given.non_scaling = true,
+            b"expansion" => given.expansion = args.value(&EXPANSION, number::expansion).ok(),
+            _ => {}
+        }
+    }
+    Ok(Creation { given, ..Creation::default() })
+}
+
+/// Also returns the items.
+pub fn insert(mut args: Args<'_>) -> Outcome<(Creation<Given>, &[Arg])> {
+    let mut creation = Creation::<Given>::default();
+    loop {
+        match &args.word()?.to_ascii_lowercase()[..] {
+            [b'i', ..] => return Ok((creation, args.one_or_more()?)),
+            [b'c', ..] => creation.given.capacity = args.value(&CAPACITY, number::capacity).ok(),
+            [b'e', b'r', ..] => creation.given.error = rate(args.word()?),
+            [b'e', ..] => creation.given.expansion = args.value(&EXPANSION, number::expansion).ok(),
+            [b'n', _, b'c', ..] => creation.is_forbidden = true,
+            [b'n', ..] => creation.given.non_scaling = true,
+            _ => {}
+        }
+    }
+}

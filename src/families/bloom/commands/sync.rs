@@ -1,0 +1,39 @@
+//! Applying replicated changes, of this format and of format 1.
+
+use super::super::family::Bloom;
+use super::super::format::v1::{self, Change};
+use crate::codec;
+use crate::command::Args;
+use crate::filter::Stored;
+use crate::filter_commands::{FilterFamily, key, sync};
+use crate::host::{Call, Command, Effect, Error, Outcome, handler};
+
+pub const SYNC: Command = Command::internal(Bloom::NAMES.sync, sync::PARAMS, handler(any_version))
+    .docs(c"Internal: applies a replicated change to a Bloom filter.", c"O(1) for each item");
+
+fn any_version(call: Call) -> Outcome {
+    match codec::version_of(Args::new(call.argv).word()?)? {
+        v1::VERSION => version_1(call),
+        _ => sync::sync::<Bloom>(call),
+    }
+}
+
+fn version_1(Call { context, mut keys, argv }: Call) -> Outcome {
+    let [record, name] = Args::new(argv).exactly()?;
+    let change: Change = codec::decode(v1::VERSION, record.bytes())?;
+    let rule = |demand| context.check_memory(demand);
+    keys.write(name, SYNC.name, |key| {
+        let applied = match change {
+            Change::Create(header) => {
+                sync::check_free::<Bloom>(context, key)?;
+                key::put::<Bloom>(key, Stored::Ready(header.allocate(&rule)?.filter));
+                Some(())
+            }
+            Change::Grow(layer) => key::change::<Bloom, _>(key, |filter| Ok(v1::grow(filter, &layer, &rule)?))?,
+            Change::Counts(counts) => key::change::<Bloom, _>(key, |filter| Ok(v1::set_counts(filter, &counts)?))?,
+        };
+        Ok((applied.ok_or_else(Error::not_found)?, Effect::Verbatim))
+    })?;
+    context.reply_ok();
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! A layer: an array of bits, and the probe that says which of them are an item's.
+
+use crate::codec::{DecodeError, require};
+use crate::filter::Hash;
+use crate::filter::chunks::MAX_FILTER_BYTES;
+use crate::filter::work::work_of_a_probe;
+use crate::limits::MAX_COUNT;
+use crate::memory::{Buffer, Footprint, OutOfMemory, Relocator};
+
+/// RedisBloom's chains end near 1,075 layers, where the error rate underflows.
+pub const MAX_LAYERS: usize = 2048;
+
+/// Where an item's bits lie in one layer.
+pub trait Probe: Copy + PartialEq {
+    /// A smaller layer is in cache after a few items anyway.
+    const MIN_PREFETCH_BYTES: usize;
+
+    fn allocate(bytes: usize) -> Result<Buffer, OutOfMemory>;
+    /// Checks that every position falls inside `bytes`, and that a probe is of bounded cost.
+    fn validate(&self, bytes: u64) -> Result<(), DecodeError>;
+
+    /// How many cache lines an item has bits in.
+    fn steps(&self) -> u32;
+    fn prefetch(&self, bits: &Buffer, hash: Hash, step: u32);
+    /// Whether the item's bits in one of those lines are all set.
+    fn test(&self, bits: &Buffer, hash: Hash, step: u32) -> bool;
+    /// Sets the item's bits, and tells whether any was clear.
+    fn insert(&self, bits: &mut Buffer, hash: Hash) -> bool;
+
+    /// Bits set for one item.
+    fn hashes(&self) -> u32;
+    /// The expected false-positive rate with `items` in `bytes`. Like the next, it is the same on every platform.
+    fn error(&self, bytes: u64, items: f64) -> f64;
+    /// How many items it takes to set `ones` bits.
+    fn items_from_ones(&self, bytes: u64, ones: u64) -> f64;
+}
+
+/// A layer without its bits. It is stored and replicated, so that no copy works out a geometry again.
+#[derive(Clone, Copy, PartialEq)]
+pub struct LayerHeader<P> {
+    pub bytes: u64,
+    pub capacity: u64,
+    pub items: u64,
+    /// Its part of the filter's error rate.
+    pub error: f64,
+    pub probe: P,
+}
+
+pub struct Layer<P> {
+    pub bits: Buffer,
+    pub capacity: u64,
+    pub items: u64,
+    pub error: f64,
+    pub probe: P,
+}
+
+impl<P: Probe> LayerHeader<P> {
+    pub fn validated(self) -> Result<Self, DecodeError> {
+        require((1..=MAX_FILTER_BYTES).contains(&self.bytes), "layer size")?;
+        require((1..=MAX_COUNT).contains(&self.capacity), "layer capacity")?;
+        require(self.items <= MAX_COUNT, "item count")?;
+        require(self.error > 0.0 && self.error < 1.0, "error rate")?;
+        self.probe.validate(self.bytes).map(|()| self)
+    }
+
+    /// The most that one item can cost.
+    pub fn work(&self) -> u64 {
+        u64::from(self.probe.steps()) * work_of_a_probe(self.bytes)
+    }
+
+    pub fn allocate(&self) -> Result<Layer<P>, OutOfMemory> {
+        Ok(self.with_bits(P::allocate(self.bytes as usize)?))
+    }
+
+    pub fn with_bits(&self, bits: Buffer) -> Layer<P> {
+        Layer { bits, capacity: self.capacity, items: self.items, error: self.error, probe: self.probe }
+    }
+}
+
+impl<P: Probe> Layer<P> {
+    pub fn header(&self) -> LayerHeader<P> {
+        LayerHeader { bytes: self.bits.size() as u64, capacity: self.capacity, items: self.items, error: self.error, probe: self.probe }
+    }
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.items >= self.capacity
+    }
+
+    pub fn estimated_error(&self) -> f64 {
+        self.probe.error(self.bits.size() as u64, self.items as f64)
+    }
+
+    pub fn try_clone(&self) -> Result<Self, OutOfMemory> {
+        let mut copy = self.header().allocate()?;
+        copy.bits.fill_from(&self.bits);
+        Ok(copy)
+    }
+}
+
+pub fn total_bytes<P>(headers: &[LayerHeader<P>]) -> u64 {
+    headers.iter().map(|header| header.bytes).fold(0, u64::saturating_add)
+}
+
+impl<P> Footprint for Layer<P> {
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        self.bits.heap_bytes()
+    }
+
+    fn relocate(&mut self, relocator: &mut Relocator) {
+        self.bits.relocate(relocator);
+    }
+}

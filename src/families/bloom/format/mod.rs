@@ -1,0 +1,229 @@
+//! What Bloom filters store and replicate. Every struct here is frozen: a change is a new version.
+//!
+//! ```text
+//! dump header    "sluiceBF", then the record `Header`; or RedisBloom's header, for a classic filter
+//! parts          the layers of every set, oldest first; then the table of every set, oldest first
+//! step of SYNC   the record `StoredStart`
+//! ```
+
+pub mod redisbloom;
+pub mod v1;
+
+use super::core::Filter;
+use super::core::block_probe::BlockProbe;
+use super::core::layer::{LayerHeader, MAX_LAYERS, total_bytes};
+use super::core::set::{Options, Set};
+use super::core::windowed::{Epoch, GENERATIONS, Start, Windowed};
+use crate::codec::{self, DecodeError, Encoded, Source, require};
+use crate::filter::Stored;
+use crate::filter::chunks::{Blank, Chunked, Part, Parts, PartsMut, STAGES, Stamp};
+use crate::filter::work::check_memory;
+use crate::limits::{MAX_COUNT, MAX_ERROR, MAX_EXPANSION, MIN_ERROR};
+use crate::memory::{Demand, MemoryRule, OutOfMemory};
+use crate::prefix_table::Shape;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use std::num::{NonZeroU8, NonZeroU32};
+use xxhash_rust::xxh3::xxh3_64;
+
+pub const VERSION: u8 = 2;
+/// Where RedisBloom's header has its item count; no filter holds this many.
+const MAGIC: &[u8] = b"sluiceBF";
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    fingerprint: u64,
+    capacity: u64,
+    error: f32,
+    expansion: u16,
+    window: Option<StoredWindow>,
+    /// Newest first.
+    sets: Vec<StoredSet>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredWindow {
+    seconds: NonZeroU32,
+    time_to_live_seconds: Option<NonZeroU32>,
+    newest_epoch: u64,
+    renewed: [u64; GENERATIONS - 1],
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct StoredSet {
+    layers: Vec<StoredLayer>,
+    pages: u64,
+    doubled: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredLayer {
+    bytes: u64,
+    capacity: u64,
+    items: u64,
+    error: f64,
+    blocks_per_item: NonZeroU8,
+    bits_per_block: u8,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredStart {
+    epoch: u64,
+    layer: Option<StoredLayer>,
+}
+
+impl From<LayerHeader<BlockProbe>> for StoredLayer {
+    fn from(LayerHeader { bytes, capacity, items, error, probe }: LayerHeader<BlockProbe>) -> Self {
+        Self { bytes, capacity, items, error, blocks_per_item: probe.blocks_per_item, bits_per_block: probe.bits_per_block }
+    }
+}
+
+impl StoredLayer {
+    fn read(&self) -> Result<LayerHeader<BlockProbe>, DecodeError> {
+        let Self { bytes, capacity, items, error, blocks_per_item, bits_per_block } = *self;
+        LayerHeader { bytes, capacity, items, error, probe: BlockProbe { blocks_per_item, bits_per_block } }.validated()
+    }
+}
+
+impl Header {
+    fn new(options: Options, windowed: Option<&Windowed>, sets: &[Set], fingerprint: u64) -> Self {
+        let window = windowed.map(|windowed| StoredWindow {
+            seconds: windowed.seconds,
+            time_to_live_seconds: windowed.time_to_live_seconds,
+            newest_epoch: windowed.generations.newest.0,
+            renewed: windowed.generations.renewed,
+        });
+        let stored = |set: &Set| {
+            let Shape { pages, doubled } = set.table().shape();
+            StoredSet { layers: set.layers().iter().map(|layer| layer.header().into()).collect(), pages, doubled }
+        };
+        let Options { capacity, error, expansion } = options;
+        Self { fingerprint, capacity, error, expansion, window, sets: sets.iter().map(stored).collect() }
+    }
+
+    fn allocate(&self, rule: MemoryRule) -> Result<Filter, DecodeError> {
+        let Self { capacity, error, expansion, .. } = *self;
+        require((1..=MAX_COUNT).contains(&capacity), "capacity")?;
+        require((MIN_ERROR as f32..=MAX_ERROR as f32).contains(&error), "error rate")?;
+        require(expansion <= MAX_EXPANSION, "expansion")?;
+        require(self.sets.len() == if self.window.is_some() { GENERATIONS } else { 1 }, "generation count")?;
+        let (mut shapes, mut bytes) = (SmallVec::<[_; GENERATIONS]>::new(), 0u64);
+        for set in &self.sets {
+            require(set.layers.len() <= MAX_LAYERS, "layer count")?;
+            let layers = set.layers.iter().map(StoredLayer::read).collect::<Result<Vec<_>, _>>()?;
+            let shape = Shape { pages: set.pages, doubled: set.doubled }.validated()?;
+            bytes = bytes.saturating_add(total_bytes(&layers)).saturating_add(shape.bytes());
+            shapes.push((layers, shape));
+        }
+        check_memory(Demand::new_value(bytes), rule)?;
+
+        let options = Options { capacity, error, expansion };
+        let allocate = |(layers, shape): &(Vec<_>, Shape)| Set::allocate(layers, shape.allocate());
+        let Some(window) = &self.window else {
+            return Ok(Filter::Plain(options, allocate(&shapes[0])?));
+        };
+        require(window.newest_epoch <= MAX_COUNT, "epoch")?;
+        let mut windowed = Windowed::new(options, window.seconds, window.time_to_live_seconds);
+        (windowed.generations.newest, windowed.generations.renewed) = (Epoch(window.newest_epoch), window.renewed);
+        for (set, shape) in windowed.generations.sets.iter_mut().zip(&shapes) {
+            *set = allocate(shape)?;
+        }
+        Ok(Filter::Windowed(windowed))
+    }
+}
+
+impl Chunked for Filter {
+    fn header(&self, fingerprint: Option<u64>) -> Vec<u8> {
+        let (options, windowed) = match self {
+            Self::Plain(options, _) => (*options, None),
+            Self::Windowed(windowed) => (windowed.options, Some(windowed)),
+            Self::Classic(classic) => return redisbloom::encode_header(classic),
+        };
+        [MAGIC, &codec::encode(VERSION, &Header::new(options, windowed, self.sets(), fingerprint.unwrap_or(0)))].concat()
+    }
+
+    fn from_header(header: &[u8], rule: MemoryRule) -> Result<Blank<Self>, DecodeError> {
+        match header.strip_prefix(MAGIC) {
+            None => Ok(Blank { filter: redisbloom::decode_header(header, rule)?, fingerprint: None, has_tables: false }),
+            Some(record) if codec::version_of(record)? == v1::VERSION => codec::decode::<v1::Header>(v1::VERSION, record)?.allocate(rule),
+            Some(record) => {
+                let header: Header = codec::decode(VERSION, record)?;
+                Ok(Blank { filter: header.allocate(rule)?, fingerprint: Some(header.fingerprint), has_tables: true })
+            }
+        }
+    }
+
+    #[inline]
+    fn is_classic(&self) -> bool {
+        matches!(self, Self::Classic(_))
+    }
+
+    /// Both change with the layers and with the generations, and not as a table grows.
+    fn stamp(&self) -> Stamp {
+        /// A hash this short would miss one change in 511.
+        const STAGES_EACH_EPOCH: u64 = 23;
+        let (options, epoch) = match self {
+            Self::Plain(options, _) => (Some(options), 0),
+            Self::Windowed(windowed) => (Some(&windowed.options), windowed.generations.newest.0),
+            Self::Classic(_) => (None, 0),
+        };
+        let mut geometry = SmallVec::<[u64; 16]>::new();
+        geometry.extend(options.into_iter().flat_map(|options| [options.capacity, options.error.to_bits().into(), epoch]));
+        let mut layers = 0;
+        for (age, layer) in self.sets().iter().enumerate().flat_map(|(age, set)| set.layers().iter().map(move |layer| (age, layer))) {
+            let BlockProbe { blocks_per_item, bits_per_block } = layer.probe;
+            geometry.extend([layer.bits.size() as u64, u64::from_le_bytes([age as u8, blocks_per_item.get(), bits_per_block, 0, 0, 0, 0, 0])]);
+            layers += 1;
+        }
+        geometry.iter_mut().for_each(|word| *word = word.to_le());
+        Stamp { fingerprint: xxh3_64(bytemuck::cast_slice(&geometry)), stage: 1 + (epoch % STAGES * STAGES_EACH_EPOCH + layers) % STAGES }
+    }
+
+    fn parts(&self) -> Parts<'_> {
+        if let Self::Classic(classic) = self {
+            return classic.layers.iter().map(|layer| Part::Array(&layer.bits)).collect();
+        }
+        let layers = self.sets().iter().rev().flat_map(Set::layers).map(|layer| Part::Array(&layer.bits));
+        layers.chain(self.sets().iter().rev().map(|set| Part::Table(set.table()))).collect()
+    }
+
+    fn parts_mut(&mut self) -> PartsMut<'_> {
+        let sets = match self {
+            Self::Plain(_, set) => std::slice::from_mut(set),
+            Self::Windowed(windowed) => &mut windowed.generations.sets,
+            Self::Classic(classic) => return classic.layers.iter_mut().map(|layer| Part::Array(&mut layer.bits)).collect(),
+        };
+        let (mut parts, mut tables) = (PartsMut::new(), PartsMut::new());
+        for (layers, table) in sets.iter_mut().rev().map(Set::parts_mut) {
+            parts.extend(layers.iter_mut().map(|layer| Part::Array(&mut layer.bits)));
+            tables.push(Part::Table(table));
+        }
+        parts.extend(tables);
+        parts
+    }
+
+    fn try_clone(&self, rule: MemoryRule) -> Result<Self, OutOfMemory> {
+        Self::try_clone(self, rule)
+    }
+}
+
+/// Reads a `sluice-bf` value.
+pub fn load(source: &mut dyn Source, version: i32, rule: MemoryRule) -> Result<Stored<Filter>, DecodeError> {
+    if version == v1::VERSION.into() { v1::load(source, rule) } else { Stored::load(source, rule) }
+}
+
+pub fn encode_start(start: &Start) -> Encoded {
+    codec::encode(VERSION, &StoredStart { epoch: start.epoch.0, layer: start.layer.map(Into::into) })
+}
+
+/// Starts the generation that [`encode_start`] wrote.
+pub fn replay_start(filter: &mut Filter, record: &[u8], rule: MemoryRule) -> Result<(), DecodeError> {
+    let StoredStart { epoch, layer } = codec::decode(VERSION, record)?;
+    start_generation(filter, &Start { epoch: Epoch(epoch), layer: layer.as_ref().map(StoredLayer::read).transpose()? }, rule)
+}
+
+fn start_generation(filter: &mut Filter, start: &Start, rule: MemoryRule) -> Result<(), DecodeError> {
+    let Filter::Windowed(windowed) = filter else { return Err(DecodeError::Field("layout")) };
+    require((windowed.generations.newest..=Epoch(MAX_COUNT)).contains(&start.epoch), "epoch")?;
+    Ok(windowed.start(start, rule)?)
+}

@@ -1,0 +1,49 @@
+//! The limits on a filter's size, and on what one call may cost.
+
+use super::chunks::MAX_FILTER_BYTES;
+use super::membership::Membership;
+use super::refusal::Refusal;
+use crate::memory::{Demand, Limit, MemoryRule, OutOfMemory};
+
+/// In rough nanoseconds.
+pub const MAX_WORK: u64 = 2_000_000_000;
+/// An array of RedisBloom's is one string in an RDB, and Redis 6.2 cannot load one of 4 GiB.
+pub const MAX_CLASSIC_ARRAY_BYTES: u64 = (4 << 30) - 1;
+
+/// The work of reading one cache line somewhere in an array of `bytes`.
+pub fn work_of_a_probe(bytes: u64) -> u64 {
+    const FITS_CACHE: u64 = 2 << 20;
+    const PAGE_TABLES_FIT_CACHE: u64 = 1 << 30;
+    match bytes {
+        ..FITS_CACHE => 3,
+        FITS_CACHE..PAGE_TABLES_FIT_CACHE => 12,
+        PAGE_TABLES_FIT_CACHE.. => 48,
+    }
+}
+
+/// Refuses a call that would hold the server for too long, before it starts.
+#[inline]
+pub fn check_work(filter: &impl Membership, items: &(impl Iterator + Clone), adding: bool) -> Result<(), Refusal> {
+    /// So few items are quick on any filter, and summing its layers would slow a single add.
+    const ALWAYS_ALLOWED: usize = 128;
+    let check = |items: usize| match filter.most_items(items as u64, adding) {
+        most if most < items as u64 && items > ALWAYS_ALLOWED => {
+            Err(Refusal::TooMuchWork(most.max(ALWAYS_ALLOWED as u64)))
+        }
+        _ => Ok(()),
+    };
+    // Lines may be empty, so they are counted only where the most that there could be are too many.
+    match items.size_hint().1 {
+        Some(most) if most <= ALWAYS_ALLOWED || check(most).is_ok() => Ok(()),
+        _ => check(items.clone().count()),
+    }
+}
+
+/// Applies `rule`, then the limit of the dump format.
+pub fn check_memory(demand: Demand, rule: MemoryRule) -> Result<(), OutOfMemory> {
+    rule(demand)?;
+    if demand.total > MAX_FILTER_BYTES {
+        return Err(OutOfMemory::TooLarge { needed: demand.total, limit: Limit::Format(MAX_FILTER_BYTES) });
+    }
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! Applying a replicated add. A client can send one too, so it is checked like any input.
+
+use super::family::FilterFamily;
+use super::key;
+use super::record::{AddRecord, StoredFraming};
+use crate::bulk::{Bulk, Framing};
+use crate::codec::{self, DecodeError};
+use crate::command::params::{ITEM, KEY, RECORD};
+use crate::command::{Args, numbered};
+use crate::filter::chunks::Chunked;
+use crate::filter::{Adding, Repeats, Stored, add_all};
+use crate::host::{Call, Context, Effect, Error, Origin, Outcome, Param, WriteKey};
+
+pub const PARAMS: &[Param] = &[RECORD, KEY, ITEM.many().optional()];
+
+pub fn sync<F: FilterFamily>(Call { context, mut keys, argv }: Call) -> Outcome {
+    let mut args = Args::new(argv);
+    let (record, name) = (args.word()?, args.next()?);
+    let record: AddRecord = codec::decode(F::VERSION, record)?;
+    let framing = match record.framing {
+        StoredFraming::Arguments => None,
+        StoredFraming::Lines => Some(Framing::Lines),
+        StoredFraming::Width(width) => {
+            Some(Framing::Width((width as usize).try_into().map_err(|_| DecodeError::Field("width"))?))
+        }
+    };
+    keys.write(name, F::NAMES.sync, |key| match framing {
+        None => apply::<F>(context, key, &record, numbered(args.rest())),
+        Some(framing) => {
+            let [data] = args.exactly()?;
+            apply::<F>(context, key, &record, Bulk::new(data.bytes(), framing).map_err(Error::new)?.items())
+        }
+    })?;
+    context.reply_ok();
+    Ok(())
+}
+
+/// Fails if a client would replace a filter. A writable replica may have a key of its own, and the primary's wins.
+pub fn check_free<F: FilterFamily>(context: Context, key: &WriteKey) -> Outcome {
+    if context.origin() == Origin::Client && key::stored::<F>(key)?.is_some() {
+        Err(Error::already_exists())
+    } else {
+        Ok(())
+    }
+}
+
+fn apply<'a, 'i, F: FilterFamily>(
+    context: Context,
+    key: &mut WriteKey,
+    record: &AddRecord,
+    items: impl Iterator<Item = (usize, &'i [u8])> + Clone,
+) -> Outcome<((), Effect<'a>)> {
+    let rule = |demand| context.check_memory(demand);
+    let adding =
+        Adding { repeats: if record.counts_repeats { Repeats::Count } else { Repeats::Skip }, goes_on_when_full: true };
+    let add = |filter: &mut F::Filter| {
+        key::check_work(context, filter, &items, true)?;
+        if let Some(step) = &record.step {
+            F::replay_step(filter, step, &rule)?;
+        }
+        Ok(add_all(filter, items, adding, &rule, |_| ()))
+    };
+    let added = match &record.header {
+        Some(header) => {
+            check_free::<F>(context, key)?;
+            let mut filter = F::Filter::from_header(header, &rule)?.filter;
+            let added = add(&mut filter)?;
+            key::put::<F>(key, Stored::Ready(filter));
+            added
+        }
+        None => key::change::<F, _>(key, add)?.ok_or_else(Error::not_found)?,
+    };
+    key.expire_if(record.expiry);
+    // A record that no primary wrote can stop here and not on a copy.
+    Ok(((), if added.stopped.is_some() { Effect::WholeValue } else { Effect::Verbatim }))
+}
