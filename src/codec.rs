@@ -14,6 +14,10 @@ const MAX_RECORD_BYTES: usize = 64 << 20;
 pub enum DecodeError {
     #[error("unknown format version {0}; load it with the release that wrote it, or a later one")]
     UnknownVersion(i64),
+    #[error(
+        "unknown format version {0}, from a newer RedisBloom than sluice can read; delete the key there first, or keep RedisBloom and load sluice with 'bloom no'"
+    )]
+    NewerRedisBloom(i32),
     #[error("the data is cut short or malformed")]
     Malformed,
     #[error("the data is damaged: bad {0}")]

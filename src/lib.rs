@@ -41,6 +41,7 @@ macro_rules! families {
 
 families! {
     bloom,
+    cuckoo,
     limiter,
     hll,
     bitmap,

@@ -84,9 +84,9 @@ fn smaller_filters() -> Vec<Group> {
     let [grown_hits, grown_misses, grown_adds] = batches("default filter grown to a million", "f", MILLION);
     let chunk = case("BF.LOADCHUNK, 16 bytes", "BF.LOADCHUNK copy 320001 %w", 20_000).before_each_round(|rig| {
         rig.on_both("DEL copy");
-        let header = &rig.ours.client().scan_dump("f:classic")[..1];
+        let header = &rig.ours.client().scan_dump("BF", "f:classic")[..1];
         let servers = [&rig.ours].into_iter().chain(rig.peer_knows("BF.").then_some(&rig.peer));
-        servers.for_each(|server| server.client().load_chunks("copy", header));
+        servers.for_each(|server| server.client().load_chunks("BF", "copy", header));
     });
     let dump = case("BF.SCANDUMP; a layer of 1.3 MB", "BF.SCANDUMP f 1", 1).round_of(1);
     let describe = |name: &str| case(&format!("{name}; 14 layers"), &format!("{name} f"), 1).round_of(5000);

@@ -64,7 +64,7 @@ impl Rig {
         );
         if self.has_redisbloom {
             self.peer.client().setup(&format!("DEL {key}"));
-            self.peer.client().load_chunks(key, &client.scan_dump(&classic));
+            self.peer.client().load_chunks("BF", key, &client.scan_dump("BF", &classic));
         }
     }
 

@@ -44,6 +44,14 @@ impl Batch {
         }
     }
 
+    /// Tells each item's place, and whether it is one of `chosen`.
+    #[inline(always)]
+    pub fn report(&self, chosen: Members, report: &mut impl FnMut(usize, bool)) {
+        for (index, &place) in self.places.iter().enumerate() {
+            report(place, chosen >> index & 1 != 0);
+        }
+    }
+
     #[inline]
     pub fn everyone(&self) -> Members {
         Members::MAX.unbounded_shr((MOST - self.hashes.len()) as u32)

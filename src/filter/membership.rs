@@ -46,10 +46,7 @@ pub fn look_up<'a>(
     let mut batch = Batch::default();
     loop {
         filter.refill(&mut batch, &mut items);
-        let found = filter.find(&batch.hashes, batch.everyone(), now);
-        for (index, &place) in batch.places.iter().enumerate() {
-            report(place, found >> index & 1 != 0);
-        }
+        batch.report(filter.find(&batch.hashes, batch.everyone(), now), &mut report);
         if !batch.hashes.is_full() {
             return;
         }
@@ -62,7 +59,19 @@ pub struct Adding {
     pub repeats: Repeats,
     /// Whether to go on past an item for which a full filter has no room.
     pub goes_on_when_full: bool,
+    /// Whether to stop once the filter has grown too slow for the call. Repeats can do that to a
+    /// classic cuckoo filter, and cannot be foreseen.
+    pub stops_when_slow: bool,
 }
+
+impl Adding {
+    pub const fn plain(repeats: Repeats) -> Self {
+        Self { repeats, goes_on_when_full: false, stops_when_slow: false }
+    }
+}
+
+/// How often a long add asks whether it has become too slow.
+pub const ITEMS_BETWEEN_CHECKS: usize = 4096;
 
 /// What became of one item.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -116,6 +125,12 @@ pub fn add_all<'a>(
         }
         if !batch.hashes.is_full() {
             return added;
+        }
+        if adding.stops_when_slow && added.applied.is_multiple_of(ITEMS_BETWEEN_CHECKS) {
+            let most = filter.most_items(added.applied as u64, false);
+            if most < added.applied as u64 {
+                return Added { stopped: Some(Refusal::TooMuchWork(most)), ..added };
+            }
         }
     }
 }

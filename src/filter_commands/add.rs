@@ -8,7 +8,7 @@ use crate::bulk::{Bulk, Framing};
 use crate::codec;
 use crate::command::{Args, Options, numbered};
 use crate::filter::chunks::{Chunked, stamp_of};
-use crate::filter::{Added, Adding, Answer, Repeats, Stored, add_all};
+use crate::filter::{Added, Adding, Answer, ITEMS_BETWEEN_CHECKS, Refusal, Repeats, Stored, add_all};
 use crate::host::{Arg, Call, Context, Counter, Effect, Error, Origin, Outcome, Words, WriteKey, now_ms};
 use smallvec::SmallVec;
 use std::slice;
@@ -36,7 +36,7 @@ impl<'a, F: FilterFamily> Request<'a, F> {
     /// For a command that has no options.
     #[inline]
     pub fn plain(name: &'a Arg, repeats: Repeats) -> Self {
-        Self { name, creation: Creation::default(), adding: Adding { repeats, goes_on_when_full: false } }
+        Self { name, creation: Creation::default(), adding: Adding::plain(repeats) }
     }
 
     /// Replies with a boolean.
@@ -109,7 +109,9 @@ impl<'a, F: FilterFamily> Request<'a, F> {
                     renewal = F::renewal(filter, self.creation.time_to_live);
                 }
                 let was_past_capacity = F::is_past_capacity(filter);
-                let added = add_all(filter, items, self.adding, &rule, report);
+                let is_long = items.size_hint().1.is_none_or(|most| most > ITEMS_BETWEEN_CHECKS);
+                let adding = Adding { stops_when_slow: is_long && context.origin() == Origin::Client, ..self.adding };
+                let added = add_all(filter, items, adding, &rule, report);
                 if !was_past_capacity && F::is_past_capacity(filter) {
                     PAST_CAPACITY.increment();
                 }
@@ -136,7 +138,13 @@ impl<'a, F: FilterFamily> Request<'a, F> {
         if outcome.as_ref().is_ok_and(|added| added.stopped.is_some() || added.found_no_room) {
             REFUSED.increment();
         }
-        outcome
+        match outcome {
+            // RedisBloom logs the adds that it refused, and an error here would be taken for a fault.
+            Ok(added @ Added { stopped: Some(Refusal::Full), .. }) if context.origin() == Origin::Log => {
+                Ok(Added { stopped: None, ..added })
+            }
+            outcome => outcome,
+        }
     }
 
     /// So that a server with RedisBloom can be our replica.

@@ -1,7 +1,7 @@
 //! Asking filters about items.
 
 use super::family::FilterFamily;
-use super::key;
+use super::{COST_OF_ITEMS, key};
 use crate::bulk::Bulk;
 use crate::command::params::{DATA, FRAMING, ITEM, KEY};
 use crate::command::{Args, Options, numbered};
@@ -11,11 +11,10 @@ use bitvec::prelude::*;
 use std::ffi::CStr;
 use std::slice;
 
-const EACH: &CStr = c"O(1) for each item; O(layers) in a classic filter";
 pub const BULK_PARAMS: &[Param] = &[KEY, FRAMING, DATA];
 
 const fn row<F: FilterFamily>(command: Command, summary: &'static CStr) -> Command {
-    (if F::AGES { command.changes_with_time() } else { command }).docs(summary, EACH)
+    (if F::AGES { command.changes_with_time() } else { command }).docs(summary, COST_OF_ITEMS)
 }
 
 pub const fn exists<F: FilterFamily>(name: &'static CStr) -> Command {

@@ -12,3 +12,6 @@ pub mod sync;
 pub mod types;
 
 pub use family::{FilterFamily, Names};
+
+/// The complexity of a command that takes items.
+pub const COST_OF_ITEMS: &std::ffi::CStr = c"O(1) for each item; O(layers) in a classic filter";

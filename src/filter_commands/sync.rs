@@ -51,8 +51,8 @@ fn apply<'a, 'i, F: FilterFamily>(
     items: impl Iterator<Item = (usize, &'i [u8])> + Clone,
 ) -> Outcome<((), Effect<'a>)> {
     let rule = |demand| context.check_memory(demand);
-    let adding =
-        Adding { repeats: if record.counts_repeats { Repeats::Count } else { Repeats::Skip }, goes_on_when_full: true };
+    let repeats = if record.counts_repeats { Repeats::Count } else { Repeats::Skip };
+    let adding = Adding { repeats, goes_on_when_full: true, stops_when_slow: context.origin() == Origin::Client };
     let add = |filter: &mut F::Filter| {
         key::check_work(context, filter, &items, true)?;
         if let Some(step) = &record.step {

@@ -1,14 +1,14 @@
 //! What a write sends to the replicas and the AOF.
 //!
-//! It is always one command. The server would wrap several in a transaction, and with the default
-//! user off it drops every transaction as it replays an AOF.
+//! It is one command. The server would wrap several in a transaction, and as it replays an AOF it
+//! drops every transaction that the default user may not run.
 
 use super::arg::{Arg, OwnedArg};
 use super::context::Context;
 use super::key::Key;
 use super::server;
 use crate::codec::Encoded;
-use redis_module::raw::RedisModuleString;
+use redis_module::raw::{self, RedisModuleString};
 use std::ffi::CStr;
 
 /// What a write did, in the form that makes a copy do the same.
@@ -21,6 +21,9 @@ pub enum Effect<'a> {
     /// `command record key...`, with the keys that were opened for writing.
     Record(&'static CStr, Encoded),
     Command(Words<'a>),
+    /// The command once for each element of its list, for a peer that takes one at a time. Where that
+    /// transaction might not replay, it is the call as it came.
+    ForEach(Words<'a>),
     /// The key's whole value and its time to live.
     WholeValue,
 }
@@ -76,6 +79,28 @@ impl<'a> Words<'a> {
     pub(super) fn replicate(&self, context: Context) -> bool {
         /// Redis 6.2 takes about a million words to a command, and replays transactions whoever the default user is.
         const MOST_ELEMENTS: usize = 250_000;
+        self.replicate_in_parts(context, server::is_before_redis_7().then_some(MOST_ELEMENTS))
+    }
+
+    /// Asked with one element, which stands for them all.
+    fn may_the_default_user_run(&self) -> bool {
+        // SAFETY: the pointers were written at initialisation.
+        let calls =
+            unsafe { (raw::RedisModule_GetModuleUserFromUserName, raw::RedisModule_ACLCheckCommandPermissions) };
+        let (Some(find_user), Some(check)) = calls else { return true };
+        let (user_name, command) = (OwnedArg::new(b"default"), OwnedArg::new(self.name.to_bytes()));
+        let words = self.list.map_or(self.strings.len(), |(start, each)| start + each);
+        let mut argv = [&[command.0.0], &self.strings[..words]].concat();
+        // SAFETY: the strings are live, the default user always exists, and its handle is freed once.
+        unsafe {
+            let user = find_user(user_name.0.0);
+            let is_allowed = check(user, argv.as_mut_ptr(), argv.len() as i32) == 0;
+            api!(RedisModule_FreeModuleUser)(user);
+            is_allowed
+        }
+    }
+
+    fn replicate_in_parts(&self, context: Context, most_elements: Option<usize>) -> bool {
         let send = |strings: &[*mut RedisModuleString]| {
             // SAFETY: the context and the strings are live, and the format matches the arguments.
             unsafe {
@@ -88,10 +113,10 @@ impl<'a> Words<'a> {
                 ) == 0
             }
         };
-        match self.list {
-            Some((start, each)) if self.strings.len() > MOST_ELEMENTS * each + start && server::is_before_redis_7() => {
+        match self.list.zip(most_elements) {
+            Some(((start, each), most)) if self.strings.len() > most * each + start => {
                 let (head, list) = self.strings.split_at(start);
-                list.chunks(MOST_ELEMENTS * each).all(|part| send(&[head, part].concat()))
+                list.chunks(most * each).all(|part| send(&[head, part].concat()))
             }
             _ => send(&self.strings),
         }
@@ -103,8 +128,9 @@ impl<'a> Words<'a> {
 pub fn replicate<'a>(context: Context<'a>, effect: Effect, names: &'a [Arg]) {
     match effect {
         Effect::Unchanged => {}
+        Effect::ForEach(words) if words.may_the_default_user_run() => _ = words.replicate_in_parts(context, Some(1)),
         // SAFETY: the context is live.
-        Effect::Verbatim => _ = unsafe { api!(RedisModule_ReplicateVerbatim)(context.raw()) },
+        Effect::Verbatim | Effect::ForEach(_) => _ = unsafe { api!(RedisModule_ReplicateVerbatim)(context.raw()) },
         Effect::Record(command, record) => replicate_record(context, command, &record, names),
         Effect::Command(words) => _ = words.replicate(context),
         Effect::WholeValue => replicate_whole(context, names),

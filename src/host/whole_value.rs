@@ -70,6 +70,9 @@ impl Transfer {
 }
 
 pub fn load<T: DataType>(source: &mut dyn Source, version: i32, rule: MemoryRule) -> Result<T::Value, DecodeError> {
+    if T::IS_REDISBLOOMS && version > T::VERSION {
+        return Err(DecodeError::NewerRedisBloom(version));
+    }
     if !(T::OLDEST_VERSION..=T::VERSION).contains(&version) {
         return Err(DecodeError::UnknownVersion(version.into()));
     }

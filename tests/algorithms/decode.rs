@@ -4,6 +4,7 @@ use sluice::bulk::{Bulk, Framing};
 use sluice::codec::{self, DecodeError, Sink, Source, Tape};
 use sluice::families::bloom::core::{Filter, Strictness};
 use sluice::families::bloom::format::{self as bloom_format, v1};
+use sluice::families::cuckoo;
 use sluice::families::hll::core::builtin::{self, Builtin};
 use sluice::families::hll::core::{Operand, Precision, Sketch, Union};
 use sluice::families::limiter::core::gcra::{Found, Gcra, Rate, RateMeter};
@@ -30,6 +31,9 @@ pub enum Decoder {
     FilterRdbV1,
     FilterChangesV1,
     Generation,
+    CuckooRdb,
+    RedisBloomCuckooRdb,
+    CuckooDump,
     Sketch,
     Builtin,
     Gcra,
@@ -48,6 +52,9 @@ impl Decoder {
         Self::FilterRdbV1,
         Self::FilterChangesV1,
         Self::Generation,
+        Self::CuckooRdb,
+        Self::RedisBloomCuckooRdb,
+        Self::CuckooDump,
         Self::Sketch,
         Self::Builtin,
         Self::Gcra,
@@ -72,6 +79,9 @@ impl Decoder {
                 bloom_format::replay_start(&mut filter, &tape.bytes().ok()?, RULE).ok()?;
                 use_bloom(filter);
             }
+            Self::CuckooRdb => use_stored(Stored::load(tape, RULE).ok()?, use_cuckoo),
+            Self::RedisBloomCuckooRdb => use_cuckoo(cuckoo::format::redisbloom::load(tape, 4, RULE).ok()?),
+            Self::CuckooDump => use_stored(load_dump(tape)?, use_cuckoo),
             Self::Sketch => use_sketch(Sketch::decode(bytes).ok()?),
             Self::Builtin => {
                 let string = Builtin::parse(bytes).ok()?;
@@ -169,7 +179,7 @@ fn use_stored<F: Chunked>(stored: Stored<F>, use_filter: fn(F)) {
 
 /// Returns how many of the items it took.
 fn add_items(filter: &mut impl Membership, repeats: Repeats) -> usize {
-    add_all(filter, items(), Adding { repeats, goes_on_when_full: false }, RULE, |_| ()).applied
+    add_all(filter, items(), Adding::plain(repeats), RULE, |_| ()).applied
 }
 
 /// Whatever was accepted must go on working, and must not come to be something that is refused.
@@ -188,6 +198,14 @@ fn use_bloom(mut filter: Filter) {
         look_up(&union, items().take(added), now, |_, found| assert!(found));
         assert_dumps(union);
     }
+    assert_dumps(filter);
+}
+
+fn use_cuckoo(mut filter: cuckoo::core::Filter) {
+    let added = add_items(&mut filter, Repeats::Count);
+    filter.compact();
+    assert!((0.0..=1.0).contains(&filter.estimated_error()));
+    cuckoo::core::remove_all(&mut filter, items().take(added), |_, found| assert!(found));
     assert_dumps(filter);
 }
 

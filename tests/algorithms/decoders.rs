@@ -2,10 +2,11 @@
 
 use crate::bloom::{filter, windowed};
 use crate::decode::{Decoder, NOW_MS, change_window, taped};
-use crate::{UNLIMITED, filters, in_batches, seeded};
+use crate::{UNLIMITED, cuckoo, filters, in_batches, seeded};
 use proptest::prelude::*;
 use sluice::families::bloom::core::{Filter, Kind};
 use sluice::families::bloom::format as bloom_format;
+use sluice::families::cuckoo::format as cuckoo_format;
 use sluice::families::hll::core::{Operand, Precision, Sketch, Union, builtin};
 use sluice::families::limiter::core::gcra::{Found, Rate, RateMeter};
 use sluice::families::limiter::core::leases::Leases;
@@ -90,6 +91,22 @@ fn released_bloom_samples() -> Vec<Sample> {
     samples
 }
 
+fn cuckoo_samples() -> Vec<Sample> {
+    let filled = |mut filter, items, copies| {
+        (0..copies).for_each(|_| filters::add(&mut filter, 0..items, Repeats::Count));
+        filter
+    };
+    let classic = filled(cuckoo::classic(8, 2), 20, 1);
+    let mut samples =
+        vec![(Decoder::RedisBloomCuckooRdb, taped(|tape| cuckoo_format::redisbloom::save(&classic, tape)))];
+    let counting =
+        [(5, 1), (3, 20), (1100, 1)].map(|(items, copies)| filled(cuckoo::counting(0.25, None), items, copies));
+    for filter in counting.into_iter().chain([classic]) {
+        samples.extend(stored_samples(filter, Decoder::CuckooRdb, Decoder::CuckooDump));
+    }
+    samples
+}
+
 fn sketch_samples() -> Vec<Sample> {
     let sketch = |bits, count| {
         let mut sketch = Sketch::new(Precision::new(bits).unwrap());
@@ -128,7 +145,7 @@ fn limiter_samples() -> Vec<Sample> {
 
 static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
     let lines = vec![(Decoder::Lines, "\u{feff}a\r\n\nb".into())];
-    [bloom_samples(), released_bloom_samples(), sketch_samples(), limiter_samples(), lines].concat()
+    [bloom_samples(), released_bloom_samples(), cuckoo_samples(), sketch_samples(), limiter_samples(), lines].concat()
 });
 
 #[test]

@@ -6,7 +6,7 @@ use sluice::time::Millis;
 use std::ops::Range;
 
 pub fn add(filter: &mut impl Membership, numbers: Range<u64>, repeats: Repeats) {
-    let adding = Adding { repeats, goes_on_when_full: false };
+    let adding = Adding::plain(repeats);
     in_batches(numbers, |items| assert_eq!(add_all(filter, items, adding, UNLIMITED, |_| ()).stopped, None));
 }
 

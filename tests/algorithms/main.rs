@@ -1,6 +1,7 @@
 //! Seeded statistical and property tests of the algorithms, with an injected clock and no server.
 
 mod bloom;
+mod cuckoo;
 mod decode;
 mod decoders;
 mod filters;

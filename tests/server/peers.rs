@@ -38,21 +38,52 @@ fn bloom_command(random: &mut Rng) -> Cmd {
         92..96 => (format!("BF.SCANDUMP {key} {}", random.choice([0, 1, 9, 145, 5000]).unwrap()), 0),
         _ => (format!("DUMP {key}"), 0),
     };
-    let item = |random: &mut Rng| random.u16(..5000).to_le_bytes().repeat(random.usize(..9));
+    with_items(&words, most, 5000, random)
+}
+
+/// `words`, then up to `most` items, of some lengths and `kinds` contents.
+fn with_items(words: &str, most: usize, kinds: u16, random: &mut Rng) -> Cmd {
+    let item = |random: &mut Rng| random.u16(..kinds).to_le_bytes().repeat(random.usize(..9));
     let items: Vec<Vec<u8>> = (0..random.usize(most.min(1)..=most)).map(|_| item(random)).collect();
-    command(&words).arg(items).clone()
+    command(words).arg(items).clone()
+}
+
+fn cuckoo_command(random: &mut Rng) -> Cmd {
+    let (key, capacity) = (format!("k{}", random.u8(20..40)), random.choice([10, 64, 100, 3000]).unwrap());
+    let tuning = ["", "", "BUCKETSIZE 1", "BUCKETSIZE 5 MAXITERATIONS 3", "EXPANSION 0", "EXPANSION 0 BUCKETSIZE 3"];
+    let (tuning, add) = (random.choice(tuning).unwrap(), random.choice(["ADD", "ADDNX"]).unwrap());
+    let insert = random.choice(["INSERT", "INSERTNX"]).unwrap();
+    let (words, most) = match random.u16(..1000) {
+        0..2 => (format!("DEL {key}"), 0),
+        2..200 => (format!("CF.RESERVE {key} {capacity} {tuning}"), 0),
+        200..205 => (format!("CF.RESERVE {key} 3000 EXPANSION 2 BUCKETSIZE 20"), 0),
+        205..210 => (format!("CF.{insert} {key} CAPACITY {capacity} ITEMS"), 20),
+        210..240 => (format!("CF.{insert} {key} NOCREATE ITEMS"), 20),
+        240..280 => (format!("CF.{add} {key}"), 1),
+        280..700 => (format!("CF.DEL {key}"), 1),
+        700..800 => (format!("CF.{} {key}", random.choice(["EXISTS", "COUNT"]).unwrap()), 1),
+        800..880 => (format!("CF.MEXISTS {key}"), 60),
+        880..900 => (format!("CF.COMPACT {key}"), 0),
+        900..940 => (format!("CF.DEBUG {key}"), 0),
+        _ => (format!("DUMP {key}"), 0),
+    };
+    with_items(&words, most, 60, random)
+}
+
+fn filter_command(random: &mut Rng) -> Cmd {
+    if random.bool() { bloom_command(random) } else { cuckoo_command(random) }
 }
 
 fn run_bloom(client: &mut Client, seed: u64) {
     let mut random = Rng::with_seed(seed);
-    (0..2000).for_each(|_| _ = client.call(&bloom_command(&mut random)));
+    (0..4000).for_each(|_| _ = client.call(&filter_command(&mut random)));
 }
 
 /// RedisBloom has no digest, so its filters are compared by their bytes.
 fn payloads(server: &Server) -> Vec<Option<Vec<u8>>> {
     let mut client = server.client();
     client.setup(UNCOMPRESSED);
-    let all: Vec<Option<Vec<u8>>> = (0..20).map(|key| client.get(&format!("DUMP k{key}"))).collect();
+    let all: Vec<Option<Vec<u8>>> = (0..40).map(|key| client.get(&format!("DUMP k{key}"))).collect();
     assert!(all.iter().flatten().count() > 10);
     all
 }
@@ -66,8 +97,8 @@ fn a_seeded_run_agrees_with_redisbloom() {
         ours.setup(UNCOMPRESSED);
         theirs.setup(UNCOMPRESSED);
         let mut random = Rng::with_seed(protocol.into());
-        for _ in 0..30_000 {
-            let command = bloom_command(&mut random);
+        for _ in 0..100_000 {
+            let command = filter_command(&mut random);
             assert_eq!(ours.call(&command), theirs.call(&command), "{}", command.get_packed_command().escape_ascii());
         }
     }
@@ -79,19 +110,24 @@ fn dumps_cross_both_ways_and_go_on_growing_alike() {
     let servers = [Server::start(), redisbloom().start()];
     let [mut ours, mut theirs] = servers.each_ref().map(Server::client);
     theirs.get_with::<Value>("BF.INSERT large CAPACITY 20000000 ITEMS", items("n", 0..1000));
-    let chunks = theirs.scan_dump("large");
-    ours.load_chunks("large", &chunks);
-    assert!(ours.scan_dump("large") == chunks);
-    theirs.load_chunks("back", &ours.scan_dump("large"));
+    let chunks = theirs.scan_dump("BF", "large");
+    ours.load_chunks("BF", "large", &chunks);
+    assert!(ours.scan_dump("BF", "large") == chunks);
+    theirs.load_chunks("BF", "back", &ours.scan_dump("BF", "large"));
     assert_eq!(theirs.hits("back", &items("n", 0..1000)), 1000);
+
+    theirs.setup("CF.RESERVE deleting 20000000 EXPANSION 2\nCF.INSERT deleting ITEMS a a a a a b\nCF.DEL deleting b\nCF.ADD deleting a");
+    let chunks = theirs.scan_dump("CF", "deleting");
+    ours.load_chunks("CF", "deleting", &chunks);
+    assert!(chunks.len() > 3 && ours.scan_dump("CF", "deleting") == chunks);
 
     // Without option 1, as before 2019, new layers are rounded up to a power of two.
     theirs.setup("BF.RESERVE small 0.01 10");
-    let mut chunks = theirs.scan_dump("small");
+    let mut chunks = theirs.scan_dump("BF", "small");
     chunks[0].1[12] &= !1;
     let [a, b] = [&mut ours, &mut theirs].map(|client| {
-        client.load_chunks("rounded", &chunks);
-        (client.run_with("BF.MADD rounded", items("n", 0..5000)), client.scan_dump("rounded"))
+        client.load_chunks("BF", "rounded", &chunks);
+        (client.run_with("BF.MADD rounded", items("n", 0..5000)), client.scan_dump("BF", "rounded"))
     });
     assert!(a == b);
 }

@@ -116,21 +116,21 @@ impl Client {
         self.get_with::<Vec<bool>>(&format!("BF.MEXISTS {key}"), items).into_iter().filter(|&found| found).count()
     }
 
-    /// A filter's dump, with each chunk's iterator.
-    pub fn scan_dump(&mut self, key: &str) -> Vec<(u64, Vec<u8>)> {
+    /// A filter's dump, with each chunk's iterator. `family` is `BF` or `CF`.
+    pub fn scan_dump(&mut self, family: &str, key: &str) -> Vec<(u64, Vec<u8>)> {
         let mut iterator = 0;
         let next = || {
-            let chunk: (u64, Vec<u8>) = self.get(&format!("BF.SCANDUMP {key} {iterator}"));
+            let chunk: (u64, Option<Vec<u8>>) = self.get(&format!("{family}.SCANDUMP {key} {iterator}"));
             iterator = chunk.0;
-            (iterator != 0).then_some(chunk)
+            Some((iterator, chunk.1.filter(|_| iterator != 0)?))
         };
         std::iter::from_fn(next).collect()
     }
 
     #[track_caller]
-    pub fn load_chunks(&mut self, key: &str, chunks: &[(u64, Vec<u8>)]) {
+    pub fn load_chunks(&mut self, family: &str, key: &str, chunks: &[(u64, Vec<u8>)]) {
         for (iterator, data) in chunks {
-            assert_eq!(self.run_with(&format!("BF.LOADCHUNK {key} {iterator}"), data), "OK");
+            assert_eq!(self.run_with(&format!("{family}.LOADCHUNK {key} {iterator}"), data), "OK");
         }
     }
 

@@ -2,12 +2,13 @@
 
 mod bitmap;
 mod bloom;
+mod cuckoo;
 mod hll;
 mod limiter;
 
 use crate::support::{Client, items};
 
-pub const FAMILIES: &[Family] = &[bloom::FAMILY, limiter::FAMILY, hll::FAMILY, bitmap::FAMILY];
+pub const FAMILIES: &[Family] = &[bloom::FAMILY, cuckoo::FAMILY, limiter::FAMILY, hll::FAMILY, bitmap::FAMILY];
 
 pub struct Family {
     /// What its commands start with.

@@ -31,7 +31,7 @@ fn the_bitmap_is_in_getbit_order_and_empty_lines_keep_their_place() {
 #[test]
 fn bad_data_is_refused_whole() {
     let (_server, mut client) = start();
-    for name in ["BF.BULKADD", "BF.BULKEXISTS", "BF.BULKQUERY", "PF.BULKADD"] {
+    for name in ["BF.BULKADD", "BF.BULKEXISTS", "BF.BULKQUERY", "CF.BULKADD", "CF.BULKDEL", "PF.BULKADD"] {
         client.refuses_with(&format!("{name} k LINES"), b"\xff\xfea\0\n\0", "UTF-16");
         client.refuses_with(&format!("{name} k LINES"), "a\rb\r", "bare CR");
         client.refuses(&format!("{name} k WIDTH 2 abc"), "not a multiple of WIDTH 2");

@@ -14,11 +14,14 @@ fn every_value_survives_dump_restore_and_copy() {
             (client.run(&format!("DEBUG DIGEST-VALUE {key}")), client.get::<Vec<u8>>(&format!("DUMP {key}")));
         assert_eq!(client.run_with("RESTORE restored 0", (payload, "REPLACE")), "OK");
         client.check("DEBUG DIGEST-VALUE copied restored", &format!("{digest} {digest}"));
-        if ["sluice-bf", "MBbloom--"].contains(&&*client.run(&format!("TYPE {key}"))) {
-            let chunks = client.scan_dump(&key);
-            client.load_chunks("chunked", &chunks);
-            client.check("DEBUG DIGEST-VALUE chunked", &digest);
-        }
+        let family = match &*client.run(&format!("TYPE {key}")) {
+            "sluice-bf" | "MBbloom--" => "BF",
+            "sluice-cf" | "MBbloomCF" => "CF",
+            _ => continue,
+        };
+        let chunks = client.scan_dump(family, &key);
+        client.load_chunks(family, "chunked", &chunks);
+        client.check("DEBUG DIGEST-VALUE chunked", &digest);
     }
 }
 

@@ -64,7 +64,7 @@ fn an_unknown_version_is_refused_with_a_log_line() {
         let line = format!("cannot load a {} value: unknown format version 9", client.run("TYPE k"));
         assert!(server.setup.log().contains(&line), "{}", server.setup.log());
     }
-    for name in ["BF.SYNC", "CL.SYNC", "PF.SYNC", "SLUICE.SYNC"] {
+    for name in ["BF.SYNC", "CF.SYNC", "CL.SYNC", "PF.SYNC", "SLUICE.SYNC"] {
         client.refuses_with(name, (b"\x09\x00", "new"), "unknown format version 9");
     }
 }

@@ -46,7 +46,7 @@ fn their_aof_loads_and_our_dumps_are_theirs() {
     let mut client = server.client();
     assert_saved_filters(&mut client);
     let saved = include_bytes!("../../fixtures/redisbloom-8.aof");
-    for (iterator, data) in client.scan_dump("fixed") {
+    for (iterator, data) in client.scan_dump("BF", "fixed") {
         let arguments = [format!("{iterator}\r\n${}\r\n", data.len()).as_bytes(), &data].concat();
         assert!(saved.windows(arguments.len()).any(|window| window == arguments));
     }
@@ -73,7 +73,7 @@ fn our_options_in_their_reserve_are_stray_words() {
 fn a_filter_with_the_32_bit_hash_is_refused_with_the_cause() {
     let (_server, mut client) = crate::start();
     client.setup("BF.RESERVE k 0.01 100 LAYOUT CLASSIC");
-    let mut header = client.scan_dump("k").remove(0).1;
+    let mut header = client.scan_dump("BF", "k").remove(0).1;
     header[12] &= !4;
     client.refuses_with("BF.LOADCHUNK old 1", header, "32-bit hash");
 }

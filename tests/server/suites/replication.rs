@@ -6,7 +6,7 @@ use crate::workload::Workload;
 
 /// A replica on which any decision of its own would differ from the primary's.
 pub fn unlike_replica() -> Setup {
-    Setup::without_modules().sluice("ERROR_RATE 0.2 INITIAL_SIZE 7 bf-expansion-factor 5 bf-layout classic")
+    Setup::without_modules().sluice("ERROR_RATE 0.2 INITIAL_SIZE 7 bf-expansion-factor 5 cf-bucket-size 7 cf-initial-size 99 cf-max-expansions 1 bf-layout classic")
 }
 
 #[track_caller]

@@ -20,7 +20,7 @@ fn load_arguments_set_the_defaults() {
 #[test]
 fn a_bad_load_argument_fails_the_load_and_is_named() {
     for (arguments, cause) in [
-        ("CF_MAX_EXPANSIONS 8", "unknown load argument 'CF_MAX_EXPANSIONS'"),
+        ("MAX_EXPANSIONS 8", "unknown load argument 'MAX_EXPANSIONS'"),
         ("ERROR_RATE 2", "load argument 'ERROR_RATE': error rate must be"),
         ("bloom", "load argument 'bloom' needs a value"),
     ] {
@@ -33,7 +33,9 @@ fn a_bad_load_argument_fails_the_load_and_is_named() {
 fn bloom_no_leaves_out_the_filters() {
     let server = Setup::without_modules().sluice("bloom no").start();
     let mut client = server.client();
-    client.refuses("BF.ADD k a", "unknown command");
+    for call in ["BF.ADD k a", "CF.ADD k a"] {
+        client.refuses(call, "unknown command");
+    }
     client.setup("CL.THROTTLE g 1 1 1\nPF.ADD h a\nBM.ADD m 0.1 10 a");
 }
 

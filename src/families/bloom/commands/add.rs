@@ -5,15 +5,13 @@ use super::loose;
 use crate::command::params::{CAPACITY, DATA, ERROR_RATE, EX, FRAMING, ITEM, ITEMS, KEY};
 use crate::command::{Args, Options, number};
 use crate::filter::{Answer, Repeats};
-use crate::filter_commands::FilterFamily;
+use crate::filter_commands::{COST_OF_ITEMS, FilterFamily};
 use crate::filter_commands::add::{self, Request, items_after};
 use crate::filter_commands::creation::{CAPACITY_OPTION, Creation, ERROR_OPTION, EXPANSION, LAYOUT, Layout, NOCREATE};
 use crate::host::{Call, Command, Context, Error, Origin, Outcome, Param, handler};
-use std::ffi::CStr;
 
 const NONSCALING: Param = Param::word(c"NONSCALING").optional();
 const WINDOW: Param = Param::integer(c"window").after(c"WINDOW").optional();
-const EACH: &CStr = c"O(1) for each item; O(layers) in a classic filter";
 
 fn creation(options: &Options) -> Outcome<Creation<Given>> {
     let given = Given {
@@ -60,7 +58,7 @@ fn read_reserve(mut args: Args) -> Outcome<Creation<Given>> {
 
 pub const ADD: Command = Command::insert(Bloom::NAMES.add, &[KEY, ITEM], handler(add))
     .fast()
-    .docs(c"Adds an item to a Bloom filter, creating it if need be.", EACH);
+    .docs(c"Adds an item to a Bloom filter, creating it if need be.", COST_OF_ITEMS);
 
 fn add(call: Call) -> Outcome {
     let [name, item] = Args::new(call.argv).exactly()?;
@@ -69,7 +67,7 @@ fn add(call: Call) -> Outcome {
 
 pub const MULTI_ADD: Command = Command::insert(c"bf.madd", &[KEY, ITEM.many()], handler(multi_add))
     .fast()
-    .docs(c"Adds items to a Bloom filter, creating it if need be.", EACH);
+    .docs(c"Adds items to a Bloom filter, creating it if need be.", COST_OF_ITEMS);
 
 fn multi_add(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);
@@ -82,7 +80,7 @@ pub const INSERT: Command = Command::insert(
     handler(insert),
 )
 .fast()
-.docs(c"Adds items to a Bloom filter, with options for creating it.", EACH);
+.docs(c"Adds items to a Bloom filter, with options for creating it.", COST_OF_ITEMS);
 
 fn insert(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);
@@ -103,7 +101,7 @@ pub const BULK_ADD: Command = Command::insert(
     &[KEY, CAPACITY_OPTION, ERROR_OPTION, EXPANSION, NOCREATE, NONSCALING, WINDOW, EX, LAYOUT, FRAMING, DATA],
     handler(bulk_add),
 )
-.docs(c"Adds lines or fixed-width items to a Bloom filter.", EACH);
+.docs(c"Adds lines or fixed-width items to a Bloom filter.", COST_OF_ITEMS);
 
 fn bulk_add(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);

@@ -18,7 +18,7 @@ use crate::codec::{self, DecodeError, Encoded, Source, require};
 use crate::filter::Stored;
 use crate::filter::chunks::{Blank, Chunked, Part, Parts, PartsMut, STAGES, Stamp};
 use crate::filter::work::check_memory;
-use crate::limits::{MAX_COUNT, MAX_ERROR, MAX_EXPANSION, MIN_ERROR};
+use crate::limits::{MAX_COUNT, MAX_EXPANSION, is_error_rate};
 use crate::memory::{Demand, MemoryRule, OutOfMemory};
 use crate::prefix_table::Shape;
 use serde::{Deserialize, Serialize};
@@ -104,7 +104,7 @@ impl Header {
     fn allocate(&self, rule: MemoryRule) -> Result<Filter, DecodeError> {
         let Self { capacity, error, expansion, .. } = *self;
         require((1..=MAX_COUNT).contains(&capacity), "capacity")?;
-        require((MIN_ERROR as f32..=MAX_ERROR as f32).contains(&error), "error rate")?;
+        require(is_error_rate(error), "error rate")?;
         require(expansion <= MAX_EXPANSION, "expansion")?;
         require(self.sets.len() == if self.window.is_some() { GENERATIONS } else { 1 }, "generation count")?;
         let (mut shapes, mut bytes) = (SmallVec::<[_; GENERATIONS]>::new(), 0u64);

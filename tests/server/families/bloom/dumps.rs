@@ -11,13 +11,13 @@ fn a_large_filter_comes_in_bounded_chunks_that_load_in_any_order() {
     for layout in ["BLOCKED", "CLASSIC"] {
         client.setup("FLUSHALL");
         client.get_with::<u64>(&format!("BF.BULKADD k CAPACITY 3e7 LAYOUT {layout} LINES"), present.join("\n"));
-        let mut chunks = client.scan_dump("k");
+        let mut chunks = client.scan_dump("BF", "k");
         assert!(
             chunks.len() >= 4
                 && chunks.iter().all(|(iterator, data)| *iterator < 1 << 53 && data.len() <= (16 << 20) + 8)
         );
         chunks[1..].reverse();
-        client.load_chunks("copy", &chunks);
+        client.load_chunks("BF", "copy", &chunks);
         assert_eq!(client.hits("copy", &present), present.len());
     }
 }
@@ -29,9 +29,9 @@ fn a_filter_answers_nothing_until_its_last_chunk_even_across_restarts() {
         let mut client = server.client();
         let present = items("in", 0..2000);
         client.get_with::<u64>(&format!("BF.BULKADD source CAPACITY 1025 LAYOUT {layout} LINES"), present.join("\n"));
-        let mut chunks = client.scan_dump("source");
+        let mut chunks = client.scan_dump("BF", "source");
         let held_back = chunks.remove(2);
-        client.load_chunks("k", &chunks);
+        client.load_chunks("BF", "k", &chunks);
         client.setup("EXPIRE k 1000\nDEBUG RELOAD");
         client.rewrite_aof();
         server = server.stop().start();
@@ -40,7 +40,7 @@ fn a_filter_answers_nothing_until_its_last_chunk_even_across_restarts() {
         for words in ["EXISTS k a", "ADD k a", "CARD k", "SCANDUMP k 0", "MERGE other k"] {
             client.refuses(&format!("BF.{words}"), "not completely loaded");
         }
-        client.load_chunks("k", &[held_back]);
+        client.load_chunks("BF", "k", &[held_back]);
         assert_eq!(client.hits("k", &present), present.len());
         client.check("TYPE k", final_type);
         assert!(client.get::<i64>("TTL k") > 0);
@@ -54,12 +54,12 @@ fn a_source_that_aged_is_never_loaded_wrong() {
     let (_server, mut client) = start();
     for options in ["WINDOW 1", "WINDOW 1 CAPACITY 10000"] {
         client.setup(&format!("FLUSHALL\nBF.INSERT k {options} ITEMS a"));
-        let before = client.scan_dump("k");
+        let before = client.scan_dump("BF", "k");
         sleep_ms(500);
         client.setup("BF.ADD k more");
         client.refuses(&format!("BF.SCANDUMP k {}", before[1].0), "grew or aged");
-        let after = client.scan_dump("k");
-        client.load_chunks("copy", &before[..1]);
+        let after = client.scan_dump("BF", "k");
+        client.load_chunks("BF", "copy", &before[..1]);
         client.refuses_with(&format!("BF.LOADCHUNK copy {}", after[1].0), &after[1].1, "grew or aged");
         client.refuses_with(&format!("BF.LOADCHUNK copy {}", before[1].0), &after[1].1, "grew or aged");
         client.refuses_with(&format!("BF.LOADCHUNK copy {}", before[1].0 + 1), &before[1].1, "does not fit");
@@ -86,6 +86,6 @@ fn a_source_may_grow_during_its_dump() {
         add(&mut client, round << 20..(round << 20) + 150_000);
     }
     assert!(chunks.len() > 3);
-    client.load_chunks("copy", &chunks);
+    client.load_chunks("BF", "copy", &chunks);
     assert!(client.get_with::<Vec<u8>>("BF.BULKEXISTS copy WIDTH 4", &present).iter().all(|&bits| bits == 0xff));
 }

@@ -1,0 +1,89 @@
+//! Deleting items.
+
+use super::super::core::{Filter, remove_all};
+use super::super::family::Cuckoo;
+use crate::command::params::{ITEM, KEY};
+use crate::command::{Args, numbered};
+use crate::filter::chunks::Chunked;
+use crate::filter_commands::look_up::{BULK_PARAMS, read_bulk};
+use crate::filter_commands::{COST_OF_ITEMS, key};
+use crate::host::{Arg, Call, Command, Effect, Error, Outcome, Words, handler};
+use smallvec::SmallVec;
+
+/// Returns how many items it deleted, or `None` for a missing key.
+#[inline]
+fn remove<'a>(
+    call: &mut Call<'a>,
+    name: &'a Arg,
+    items: impl Iterator<Item = (usize, &'a [u8])> + Clone,
+    mut report: impl FnMut(bool),
+) -> Outcome<Option<u64>> {
+    let (context, command) = (call.context, &call.argv[0]);
+    call.keys.write(name, DELETE.name, |key| {
+        let outcome = key::change::<Cuckoo, _>(key, |filter| {
+            key::check_work(context, filter, &items, false)?;
+            let mut deleted = 0;
+            remove_all(filter, items.clone(), |_, found| {
+                deleted += u64::from(found);
+                report(found);
+            });
+            Ok((deleted, filter.is_classic()))
+        })?;
+        let effect = match outcome {
+            None | Some((0, _)) => Effect::Unchanged,
+            // So that a server with RedisBloom can be our replica.
+            Some((_, true)) if !command.bytes().eq_ignore_ascii_case(DELETE.name.to_bytes()) => {
+                Effect::ForEach(items.fold(Words::new(c"CF.DEL").arg(name).then_list(1), |words, (_, item)| words.bytes(item)))
+            }
+            Some(_) => Effect::Verbatim,
+        };
+        Ok((outcome.map(|(deleted, _)| deleted), effect))
+    })
+}
+
+pub const DELETE: Command =
+    Command::update(c"cf.del", &[KEY, ITEM], handler(delete)).fast().docs(c"Deletes a copy of an item from a filter.", COST_OF_ITEMS);
+
+fn delete(mut call: Call) -> Outcome {
+    let [name, item] = Args::new(call.argv).exactly()?;
+    let deleted = remove(&mut call, name, [(0, item.bytes())].into_iter(), |_| ())?;
+    call.context.reply_bool(deleted.ok_or_else(|| Error::as_written("Not found"))? > 0);
+    Ok(())
+}
+
+pub const MULTI_DELETE: Command = Command::update(c"cf.mdel", &[KEY, ITEM.many()], handler(multi_delete))
+    .fast()
+    .docs(c"Deletes a copy of each item from a filter.", COST_OF_ITEMS);
+
+fn multi_delete(mut call: Call) -> Outcome {
+    let (mut args, mut answers) = (Args::new(call.argv), SmallVec::<[bool; 256]>::new());
+    remove(&mut call, args.next()?, numbered(args.one_or_more()?), |found| answers.push(found))?.ok_or_else(Error::not_found)?;
+    call.context.reply_array(answers.len());
+    for &found in &answers {
+        call.context.reply_bool(found);
+    }
+    Ok(())
+}
+
+pub const BULK_DELETE: Command = Command::update(c"cf.bulkdel", BULK_PARAMS, handler(bulk_delete))
+    .docs(c"Deletes a copy of each line or fixed-width item from a filter.", COST_OF_ITEMS);
+
+fn bulk_delete(mut call: Call) -> Outcome {
+    let (name, bulk) = read_bulk(call.argv)?;
+    let deleted = remove(&mut call, name, bulk.items(), |_| ())?;
+    call.context.reply_count(deleted.ok_or_else(Error::not_found)?);
+    Ok(())
+}
+
+pub const COMPACT: Command = Command::update(c"cf.compact", &[KEY], handler(compact))
+    .docs(c"Moves a classic filter's items into its oldest tables.", c"O(1); O(bytes × tables) for a classic filter");
+
+fn compact(Call { context, mut keys, argv }: Call) -> Outcome {
+    let [name] = Args::new(argv).exactly()?;
+    keys.write(name, COMPACT.name, |key| {
+        let changed = key::change::<Cuckoo, _>(key, |filter| Ok(Filter::compact(filter)))?;
+        Ok(((), Effect::verbatim_if(changed.ok_or_else(|| Error::as_written("Cuckoo filter was not found"))?)))
+    })?;
+    context.reply_ok();
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! Commands that describe a filter, or one item in it.
+
+use super::super::core::{Counting, Filter, Tuning};
+use super::super::family::Cuckoo;
+use crate::command::Args;
+use crate::command::params::{ITEM, KEY};
+use crate::filter_commands::stats::{self, Stats, bytes_of};
+use crate::filter_commands::{COST_OF_ITEMS, key};
+use crate::host::{Call, Command, Context, Outcome, handler};
+use crate::limits::as_written;
+
+pub const COUNT: Command = Command::read(c"cf.count", &[KEY, ITEM], handler(count))
+    .fast()
+    .docs(c"Returns how many copies of an item a filter may hold.", COST_OF_ITEMS);
+
+fn count(Call { context, mut keys, argv }: Call) -> Outcome {
+    let [name, item] = Args::new(argv).exactly()?;
+    context.reply_count(key::filter::<Cuckoo>(&keys.read(name))?.map_or(0, |filter| filter.count(item.bytes())));
+    Ok(())
+}
+
+/// A filter of either form, in RedisBloom's terms.
+struct Summary {
+    buckets: u64,
+    tables: u64,
+    items: u64,
+    deletes: u64,
+    tuning: Tuning,
+}
+
+impl Summary {
+    fn of(filter: &Filter) -> Self {
+        match filter {
+            &Filter::Counting(Counting { options, deletes, ref table }) => {
+                Self { buckets: table.slots(), tables: 1, items: table.items(), deletes, tuning: options.tuning }
+            }
+            Filter::Classic(classic) => Self {
+                buckets: classic.tables[0].buckets,
+                tables: classic.tables.len() as u64,
+                items: classic.items,
+                deletes: classic.deletes,
+                tuning: classic.tuning,
+            },
+        }
+    }
+}
+
+fn describe(Call { context, mut keys, argv }: Call, reply: fn(Context, &Filter, Summary)) -> Outcome {
+    let [name] = Args::new(argv).exactly()?;
+    key::existing::<Cuckoo>(&keys.read(name)).map(|filter| reply(context, filter, Summary::of(filter)))
+}
+
+pub const INFO: Command =
+    Command::read(c"cf.info", &[KEY], handler(|call| describe(call, info))).fast().docs(c"Returns a filter's size, counts and tuning.", c"O(1)");
+
+fn info(context: Context, filter: &Filter, Summary { buckets, tables, items, deletes, tuning }: Summary) {
+    context.reply_counts(&[
+        (c"Size", bytes_of(filter)),
+        (c"Number of buckets", buckets),
+        (c"Number of filters", tables),
+        (c"Number of items inserted", items),
+        (c"Number of items deleted", deletes),
+        (c"Bucket size", tuning.bucket_size.into()),
+        (c"Expansion rate", tuning.expansion.into()),
+        (c"Max iterations", tuning.max_iterations.into()),
+    ]);
+}
+
+pub const STATS: Command = Command::read(c"cf.stats", &[KEY], handler(|call| describe(call, stats)))
+    .fast()
+    .docs(c"Returns a filter's layout, error rates and size.", c"O(1); O(tables) for a classic filter");
+
+fn stats(context: Context, filter: &Filter, Summary { tables, items, .. }: Summary) {
+    let (requested_error, capacity) = match filter {
+        Filter::Counting(Counting { options, .. }) => (Some(as_written(options.error)), options.capacity.max(items)),
+        Filter::Classic(classic) => (None, classic.slots()),
+    };
+    let estimated_error = filter.estimated_error();
+    stats::reply(context, filter, Stats { requested_error, estimated_error, capacity, items, layers: tables, window_seconds: None });
+}
+
+pub const DEBUG: Command =
+    Command::read(c"cf.debug", &[KEY], handler(|call| describe(call, debug))).docs(c"Describes a filter in one line.", c"O(1)");
+
+fn debug(context: Context, _filter: &Filter, Summary { buckets, tables, items, deletes, tuning }: Summary) {
+    let Tuning { bucket_size, max_iterations, expansion } = tuning;
+    let counts = format!("bktsize:{bucket_size} buckets:{buckets} items:{items} deletes:{deletes} filters:{tables}");
+    context.reply_bytes(format!("{counts} max_iterations:{max_iterations} expansion:{expansion}").as_bytes());
+}

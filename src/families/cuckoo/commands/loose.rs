@@ -1,0 +1,40 @@
+//! Creating calls as RedisBloom reads them, for those that come from its log.
+//!
+//! It replicates whatever it accepted: stray and repeated words in `CF.RESERVE`, and options known by
+//! their first letters in `CF.INSERT`. Refusing those would lose its items.
+
+use super::super::family::Given;
+use super::super::settings::{self, BUCKETSIZE, MAXITERATIONS};
+use crate::command::params::CAPACITY;
+use crate::command::{Args, number};
+use crate::filter_commands::creation::{Creation, EXPANSION};
+use crate::host::{Arg, Error, Outcome, Param, quoted};
+
+/// The value after the first word that names `option`.
+fn first<T>(words: &[Arg], option: &Param, parse: fn(&Param, &[u8]) -> Outcome<T>) -> Option<T> {
+    parse(option, words.windows(2).find(|pair| option.is_named_by(pair[0].bytes()))?[1].bytes()).ok()
+}
+
+pub fn reserve(args: Args) -> Creation<Given> {
+    let given = Given {
+        bucket_size: first(args.rest(), &BUCKETSIZE, settings::bucket_size),
+        max_iterations: first(args.rest(), &MAXITERATIONS, settings::max_iterations),
+        expansion: first(args.rest(), &EXPANSION, number::expansion),
+        ..Given::default()
+    };
+    Creation { given, ..Creation::default() }
+}
+
+/// Also returns the items.
+pub fn insert(mut args: Args<'_>) -> Outcome<(Creation<Given>, &[Arg])> {
+    let mut creation = Creation::<Given>::default();
+    loop {
+        let word = args.word()?;
+        match word.first().map(u8::to_ascii_lowercase) {
+            Some(b'i') => return Ok((creation, args.one_or_more()?)),
+            Some(b'c') => creation.given.capacity = args.value(&CAPACITY, number::capacity).ok(),
+            Some(b'n') => creation.is_forbidden = true,
+            _ => return Err(Error::new(format_args!("unknown option {}", quoted(word)))),
+        }
+    }
+}

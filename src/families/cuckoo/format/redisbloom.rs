@@ -1,0 +1,87 @@
+//! RedisBloom's RDB value and dump header, read and written byte for byte.
+
+use super::super::core::classic::Table;
+use super::super::core::{Classic, Filter, Tuning};
+use crate::codec::{self, DecodeError, Sink, Source, narrow, require};
+use crate::filter::work::check_memory;
+use crate::memory::{Buffer, Demand, MemoryRule};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+struct Packed {
+    items: u64,
+    first_buckets: u64,
+    deletes: u64,
+    tables: u64,
+    bucket_size: u16,
+    max_iterations: u16,
+    expansion: u16,
+}
+
+impl Packed {
+    fn new(&Classic { tuning, items, deletes, ref tables }: &Classic) -> Self {
+        let Tuning { bucket_size, max_iterations, expansion } = tuning;
+        let (first_buckets, tables) = (tables[0].buckets, tables.len() as u64);
+        Self { items, first_buckets, deletes, tables, bucket_size: bucket_size.into(), max_iterations, expansion }
+    }
+
+    /// Also the buckets of each table.
+    fn tuning(&self) -> Result<(Tuning, impl Iterator<Item = u64> + Clone), DecodeError> {
+        let bucket_size = self.bucket_size.try_into().map_err(|_| DecodeError::Field("bucket size"))?;
+        let tuning = Tuning { bucket_size, max_iterations: self.max_iterations, expansion: self.expansion }.validated()?;
+        let sizes = tuning.table_sizes(self.first_buckets).take(self.tables as usize);
+        require(self.tables > 0 && sizes.clone().count() as u64 == self.tables, "table count or size")?;
+        Ok((tuning, sizes))
+    }
+}
+
+pub(super) fn encode_header(classic: &Classic) -> Vec<u8> {
+    let mut out = Vec::new();
+    codec::pack(&Packed::new(classic), &mut out);
+    out
+}
+
+pub(super) fn decode_header(bytes: &[u8], rule: MemoryRule) -> Result<Filter, DecodeError> {
+    let (packed, rest) = codec::unpack::<Packed>(bytes)?;
+    require(rest.is_empty(), "header length")?;
+    let (tuning, sizes) = packed.tuning()?;
+    let empty = Classic::allocate(sizes, tuning, rule)?;
+    Ok(Filter::Classic(Box::new(Classic { items: packed.items, deletes: packed.deletes, ..empty })))
+}
+
+/// Writes an `MBbloomCF` value.
+pub fn save(filter: &Filter, sink: &mut dyn Sink) {
+    let Filter::Classic(classic) = filter else { unreachable!("only classic filters are given RedisBloom's type") };
+    let Packed { items, first_buckets, deletes, tables, bucket_size, max_iterations, expansion } = Packed::new(classic);
+    for field in [tables, first_buckets, items, deletes, bucket_size.into(), max_iterations.into(), expansion.into()] {
+        sink.unsigned(field);
+    }
+    for table in classic.tables.iter() {
+        sink.unsigned(table.buckets);
+        sink.bytes(table.slots.run(0));
+    }
+}
+
+/// Reads an `MBbloomCF` value. Before version 4, every filter had the default tuning.
+pub fn load(source: &mut dyn Source, version: i32, rule: MemoryRule) -> Result<Filter, DecodeError> {
+    let (tables, first_buckets, items) = (source.unsigned()?, source.unsigned()?, source.unsigned()?);
+    let mut packed = Packed { items, first_buckets, deletes: 0, tables, bucket_size: 2, max_iterations: 20, expansion: 1 };
+    if version >= 4 {
+        packed.deletes = source.unsigned()?;
+        packed.bucket_size = narrow(source, "bucket size")?;
+        packed.max_iterations = narrow(source, "iteration count")?;
+        packed.expansion = narrow(source, "expansion")?;
+    }
+    let (tuning, sizes) = packed.tuning()?;
+    let (mut tables, mut total) = (Vec::new(), 0);
+    for buckets in sizes {
+        require(version < 4 || source.unsigned()? == buckets, "bucket count")?;
+        // The server allocates the array as it reads it, as it does any string.
+        let slots = source.bytes()?;
+        require(slots.len() as u64 == buckets * u64::from(tuning.bucket_size), "table length")?;
+        total += slots.len() as u64;
+        check_memory(Demand { total, extra: 0 }, rule)?;
+        tables.push(Table { slots: Buffer::Whole(slots), buckets, bucket_size: tuning.bucket_size });
+    }
+    Ok(Filter::Classic(Box::new(Classic { tuning, items, deletes: packed.deletes, tables: tables.into() })))
+}

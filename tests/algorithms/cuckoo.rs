@@ -1,0 +1,53 @@
+//! Filters that delete, against an exact count. The prefix table's own tests go deeper.
+
+use crate::{ABSENT, UNLIMITED, filters, in_batches};
+use fastrand::Rng;
+use sluice::families::cuckoo::core::{Classic, Filter, Options, Tuning, remove_all};
+use sluice::filter::Repeats;
+use sluice::memory::Footprint;
+use sluice::time::Millis;
+
+pub fn counting(error: f32, capacity: Option<u64>) -> Filter {
+    let options =
+        Options { error, capacity: capacity.unwrap_or(1024), is_announced: capacity.is_some(), ..Options::DEFAULT };
+    Filter::counting(options, UNLIMITED).unwrap()
+}
+
+pub fn classic(capacity: u64, expansion: u16) -> Filter {
+    Filter::Classic(Classic::create(capacity, Tuning { expansion, ..Tuning::DEFAULT }, UNLIMITED).unwrap().into())
+}
+
+#[test]
+fn no_copy_is_lost_through_adds_and_deletes() {
+    const ITEMS: usize = 20_000;
+    for mut filter in [counting(0.1, None), counting(0.01, Some(5000)), classic(1024, 2), classic(8192, 1)] {
+        let (mut random, mut copies) = (Rng::with_seed(1), [0; ITEMS]);
+        for step in 0..400_000 {
+            let (item, is_growing) = (random.usize(..ITEMS), step / 50_000 % 2 == 0);
+            let numbers = item as u64..item as u64 + 1;
+            if copies[item] < 3 && random.u8(..10) < if is_growing { 7 } else { 1 } {
+                filters::add(&mut filter, numbers, Repeats::Count);
+                copies[item] += 1;
+            } else if copies[item] > 0 {
+                in_batches(numbers, |items| remove_all(&mut filter, items, |_, found| assert!(found)));
+                copies[item] -= 1;
+            }
+            if step % 20_000 == 0 {
+                assert!((0u64..).zip(copies).all(|(item, copies)| filter.count(&item.to_be_bytes()) >= copies));
+                filter.compact();
+            }
+        }
+    }
+}
+
+#[test]
+fn reserved_and_full_it_takes_under_fourteen_and_a_half_bits_an_item() {
+    for capacity in [1000, 10_000, 123_456, 1_000_000, 2_900_000] {
+        let mut filter = counting(0.01, Some(capacity));
+        filters::add(&mut filter, 0..capacity, Repeats::Count);
+        let bits = 8.0 * filter.heap_bytes() as f64 / capacity as f64;
+        println!("{capacity}: {bits:.2} bits an item");
+        assert!(bits <= 14.5, "{capacity}: {bits}");
+        assert!(filters::is_within(0.01, filters::hits(&filter, ABSENT..ABSENT + 1_000_000, Millis::ZERO), 1_000_000));
+    }
+}
