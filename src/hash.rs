@@ -39,6 +39,29 @@ pub fn hash64a(data: &[u8], seed: u64) -> u64 {
     hash ^ hash >> SHIFT
 }
 
+/// MurmurHash2, the hash of RedisBloom's sketches, under several seeds at once.
+#[inline(always)]
+pub fn murmur2<const SEEDS: usize>(data: &[u8], seeds: [u32; SEEDS]) -> [u32; SEEDS] {
+    const MULTIPLIER: u32 = 0x5bd1_e995;
+    let mut hashes = seeds.map(|seed| seed ^ data.len() as u32);
+    let (words, tail) = data.as_chunks();
+    for word in words {
+        let word = u32::from_le_bytes(*word).wrapping_mul(MULTIPLIER);
+        let word = (word ^ word >> 24).wrapping_mul(MULTIPLIER);
+        hashes = hashes.map(|hash| hash.wrapping_mul(MULTIPLIER) ^ word);
+    }
+    let rest = match data.last_chunk() {
+        Some(last) => u32::from_le_bytes(*last).unbounded_shr(32 - 8 * tail.len() as u32),
+        None => tail.iter().rfold(0, |rest, &byte| rest << 8 | u32::from(byte)),
+    };
+    let tail_multiplier = if tail.is_empty() { 1 } else { MULTIPLIER };
+    hashes.map(|hash| {
+        let hash = (hash ^ rest).wrapping_mul(tail_multiplier);
+        let hash = (hash ^ hash >> 13).wrapping_mul(MULTIPLIER);
+        hash ^ hash >> 15
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -48,5 +71,6 @@ mod tests {
         assert_eq!(hash64a(b"hello", 0xadc8_3b19), 0x0f65_6f01_eecf_e400);
         assert_eq!(hash64a(b"", 0xadc8_3b19), 0xd8df_ea65_85bc_9732);
         assert_eq!(hash64a(b"hello", MULTIPLIER), 0x5ba5_b8a5_9803_e699);
+        assert_eq!(murmur2(b"hello", [0, 1919]), [0xe561_29cb, 0x234d_ad03]);
     }
 }

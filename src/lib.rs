@@ -25,6 +25,7 @@ pub mod limits;
 mod loading;
 pub mod memory;
 pub mod prefix_table;
+pub mod rows;
 mod simd;
 pub mod time;
 
@@ -42,6 +43,9 @@ macro_rules! families {
 families! {
     bloom,
     cuckoo,
+    countmin,
+    topk,
+    tdigest,
     limiter,
     hll,
     bitmap,

@@ -76,8 +76,18 @@ impl<'a> Args<'a> {
         if self.rest.is_empty() { Err(self.wrong_number()) } else { Ok(self.rest) }
     }
 
-    /// Reads `numkeys key...`, with at most `most` keys. Every argument before them is a key too.
-    pub fn counted_keys(&mut self, context: Context, most: u64) -> Outcome<KeyList<'a>> {
+    /// All that is left, which must be pairs.
+    #[inline]
+    pub fn pairs(self) -> Outcome<&'a [[Arg; 2]]> {
+        match self.rest.as_chunks() {
+            (pairs @ [_, ..], []) => Ok(pairs),
+            _ => Err(self.wrong_number()),
+        }
+    }
+
+    /// Reads `numkeys key...`. Every argument before them is a key too.
+    pub fn counted_keys(&mut self, context: Context) -> Outcome<KeyList<'a>> {
+        const MOST_KEYS: usize = 100_000;
         let count_at = self.argv.len() - self.rest.len();
         let names = self.word().and_then(key_count).and_then(|count| self.take(count));
         let found = names.as_ref().map_or(0, |names| names.len());
@@ -85,8 +95,8 @@ impl<'a> Args<'a> {
             return Ok(KeyList::Declared);
         }
         let names = names?;
-        if names.len() as u64 > most {
-            return Err(Error::new(format_args!("one call takes at most {most} keys; split it")));
+        if names.len() > MOST_KEYS {
+            return Err(Error::new(format_args!("one call takes at most {MOST_KEYS} keys; split it")));
         }
         context.check_one_slot(self.argv[1..count_at].iter().chain(names))?;
         Ok(KeyList::Names(names))

@@ -28,6 +28,12 @@ pub fn float(word: &[u8]) -> Option<f64> {
     fast_float2::parse(word).ok()
 }
 
+/// A number that `is_allowed` accepts, as `allowed` says in words.
+#[inline]
+pub fn real(param: &Param, word: &[u8], allowed: &str, is_allowed: impl Fn(f64) -> bool) -> Outcome<f64> {
+    float(word).filter(|&value| is_allowed(value)).ok_or_else(|| invalid(param, allowed, word))
+}
+
 #[inline]
 fn digits(word: &[u8]) -> Option<u64> {
     let (value, used) = if word.len() <= u64::MAX.ilog10() as usize {

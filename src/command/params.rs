@@ -10,6 +10,10 @@ pub const ITEMS: Param = ITEM.after(c"ITEMS").many();
 pub const ERROR_RATE: Param = Param::double(c"error");
 pub const CAPACITY: Param = Param::integer(c"capacity");
 pub const EX: Param = Param::integer(c"seconds").after(c"EX").optional();
+pub const INCREMENT: Param = Param::integer(c"increment");
+pub const INCREMENTS: Param = Param::block(c"increments", &[ITEM, INCREMENT]).many();
+pub const ROW_WIDTH: Param = Param::integer(c"width");
+pub const DEPTH: Param = Param::integer(c"depth");
 /// What an internal command applies.
 pub const RECORD: Param = Param::string(c"record");
 

@@ -28,7 +28,7 @@ pub trait DataType: Sized + 'static {
     /// Whether `forgets_at` can give a time.
     const AGES: bool = false;
 
-    /// Written by [`type_slot!`].
+    /// A static of this type alone.
     fn slot() -> &'static TypeSlot<Self>;
     /// Also makes the value's digest.
     fn save(value: &Self::Value, sink: &mut dyn Sink);
@@ -44,17 +44,45 @@ pub trait DataType: Sized + 'static {
     fn forget(_value: &mut Self::Value, _now: Millis) {}
 }
 
-/// Implements `DataType::slot` for the named type.
-macro_rules! type_slot {
-    ($type:ty) => {
-        #[inline]
-        fn slot() -> &'static $crate::host::TypeSlot<Self> {
-            static SLOT: $crate::host::TypeSlot<$type> = $crate::host::TypeSlot::new();
-            &SLOT
+/// Declares a [`DataType`] whose `load` reads every version alike.
+macro_rules! data_type {
+    ($type:ident($value:ty), $name:literal, $label:literal, versions: $versions:expr, is_redisblooms: $is_redisblooms:literal,
+        save: $save:expr, load: $load:expr, copy: $copy:expr) => {
+        pub(crate) struct $type;
+
+        impl $crate::host::DataType for $type {
+            type Value = $value;
+            const NAME: &'static std::ffi::CStr = $name;
+            const LABEL: &'static str = $label;
+            const VERSION: i32 = *$versions.end();
+            const OLDEST_VERSION: i32 = *$versions.start();
+            const IS_REDISBLOOMS: bool = $is_redisblooms;
+
+            #[inline]
+            fn slot() -> &'static $crate::host::TypeSlot<Self> {
+                static SLOT: $crate::host::TypeSlot<$type> = $crate::host::TypeSlot::new();
+                &SLOT
+            }
+
+            fn save(value: &$value, sink: &mut dyn $crate::codec::Sink) {
+                $save(value, sink);
+            }
+
+            fn load(
+                source: &mut dyn $crate::codec::Source,
+                _version: i32,
+                rule: $crate::memory::MemoryRule,
+            ) -> Result<$value, $crate::codec::DecodeError> {
+                $load(source, rule)
+            }
+
+            fn copy(value: &$value, rule: $crate::memory::MemoryRule) -> Result<$value, $crate::memory::OutOfMemory> {
+                $copy(value, rule)
+            }
         }
     };
 }
-pub(crate) use type_slot;
+pub(crate) use data_type;
 
 /// A type's handle in the server. Only the registration of `T` fills a slot for `T`, so a value
 /// with this handle is a `T::Value`, whatever `DataType::slot` does.

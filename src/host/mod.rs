@@ -56,7 +56,7 @@ pub use callbacks::Type;
 pub use clock::{now, now_ms};
 pub use command::Command;
 pub use context::{Context, Origin};
-pub(crate) use data_type::type_slot;
+pub(crate) use data_type::data_type;
 pub use data_type::{DataType, TypeSlot};
 pub use error::{Error, Outcome, quoted};
 pub use family::{Family, Replaces};

@@ -4,7 +4,6 @@ use sluice::bulk::{Bulk, Framing};
 use sluice::codec::{self, DecodeError, Sink, Source, Tape};
 use sluice::families::bloom::core::{Filter, Strictness};
 use sluice::families::bloom::format::{self as bloom_format, v1};
-use sluice::families::cuckoo;
 use sluice::families::hll::core::builtin::{self, Builtin};
 use sluice::families::hll::core::{Operand, Precision, Sketch, Union};
 use sluice::families::limiter::core::gcra::{Found, Gcra, Rate, RateMeter};
@@ -13,6 +12,7 @@ use sluice::families::limiter::core::quota::{Quota, QuotaMeter};
 use sluice::families::limiter::core::window::{Window, WindowChange, WindowMeter};
 use sluice::families::limiter::core::{self as limits, Request, decide};
 use sluice::families::limiter::format as limit_format;
+use sluice::families::{countmin, cuckoo, tdigest, topk};
 use sluice::filter::chunks::Chunked;
 use sluice::filter::{Adding, Membership, Repeats, Stored, add_all, look_up};
 use sluice::memory::{Demand, MemoryRule, OutOfMemory};
@@ -34,6 +34,9 @@ pub enum Decoder {
     CuckooRdb,
     RedisBloomCuckooRdb,
     CuckooDump,
+    CountMin,
+    TopK,
+    Digest,
     Sketch,
     Builtin,
     Gcra,
@@ -55,6 +58,9 @@ impl Decoder {
         Self::CuckooRdb,
         Self::RedisBloomCuckooRdb,
         Self::CuckooDump,
+        Self::CountMin,
+        Self::TopK,
+        Self::Digest,
         Self::Sketch,
         Self::Builtin,
         Self::Gcra,
@@ -82,6 +88,9 @@ impl Decoder {
             Self::CuckooRdb => use_stored(Stored::load(tape, RULE).ok()?, use_cuckoo),
             Self::RedisBloomCuckooRdb => use_cuckoo(cuckoo::format::redisbloom::load(tape, 4, RULE).ok()?),
             Self::CuckooDump => use_stored(load_dump(tape)?, use_cuckoo),
+            Self::CountMin => use_countmin(countmin::format::load_sized(tape, RULE).ok()?),
+            Self::TopK => use_top_k(topk::format::load(tape, RULE).ok()?),
+            Self::Digest => use_digest(tdigest::format::load(tape, RULE).ok()?),
             Self::Sketch => use_sketch(Sketch::decode(bytes).ok()?),
             Self::Builtin => {
                 let string = Builtin::parse(bytes).ok()?;
@@ -207,6 +216,34 @@ fn use_cuckoo(mut filter: cuckoo::core::Filter) {
     assert!((0.0..=1.0).contains(&filter.estimated_error()));
     cuckoo::core::remove_all(&mut filter, items().take(added), |_, found| assert!(found));
     assert_dumps(filter);
+}
+
+fn use_countmin(mut sketch: countmin::core::Sketch) {
+    let increments = items().map(|(_, item)| item).zip([1, -1, i64::MAX].into_iter().cycle());
+    sketch.add(increments, countmin::core::OnOverflow::Refuse, |_| ());
+    if let Ok(sum) = sketch.weighted_sum(&[(&sketch, 3), (&sketch, -2)], RULE) {
+        assert!(sum.cells == sketch.cells);
+    }
+}
+
+fn use_top_k(mut top: topk::core::TopK) {
+    top.add(items().map(|(_, item)| item).zip([1, 70, u32::MAX].into_iter().cycle()), |_| ());
+    let copy = topk::format::load(&mut Tape(&taped(|tape| topk::format::save(&top, tape))[..]), RULE).unwrap();
+    assert!(copy.leaders.entries().eq(top.leaders.entries()));
+}
+
+fn use_digest(mut digest: tdigest::core::Digest) {
+    _ = digest.add(&mut [0.0, f64::MAX, f64::MIN, 3.5], RULE);
+    let digest = tdigest::core::Digest::union_of(&[&digest, &digest], 1, RULE).unwrap_or(digest);
+    let values = digest.distribution();
+    for share in [0.0, 0.01, 0.3, 0.5, 0.99].into_iter().filter(|_| values.total() > 0.0) {
+        let answers = [values.value_at(share * values.total()), values.rank_of(share), values.trimmed_mean(share, 1.0)];
+        assert!(answers.iter().all(|answer| answer.is_finite()));
+    }
+    assert_eq!(
+        tdigest::format::load(&mut Tape(&taped(|tape| tdigest::format::save(&digest, tape))[..]), RULE),
+        Ok(digest)
+    );
 }
 
 fn use_sketch(mut sketch: Sketch) {

@@ -14,8 +14,10 @@ use sluice::families::limiter::core::quota::QuotaMeter;
 use sluice::families::limiter::core::window::{Window, WindowChange, WindowMeter};
 use sluice::families::limiter::core::{self as limits, Meter};
 use sluice::families::limiter::format as limit_format;
+use sluice::families::{countmin, tdigest, topk};
 use sluice::filter::chunks::Chunked;
 use sluice::filter::{Repeats, Stored};
+use sluice::rows::Rows;
 use sluice::time::{Millis, Nanos};
 use std::sync::LazyLock;
 
@@ -107,6 +109,19 @@ fn cuckoo_samples() -> Vec<Sample> {
     samples
 }
 
+fn frequency_and_quantile_samples() -> Vec<Sample> {
+    let rows = Rows::new(3, 2);
+    let counts = countmin::core::Sketch::new(rows, countmin::core::CellSize::Two, UNLIMITED).unwrap();
+    let mut top = topk::core::TopK::new(3, topk::core::Shape { rows, decay: 0.9 }, UNLIMITED).unwrap();
+    top.add([(&b"a"[..], 3), (b"bc", 9)].into_iter(), |_| ());
+    let digest = crate::tdigest::digest_of(&(0..40).map(f64::from).collect::<Vec<_>>(), 4, 20);
+    vec![
+        (Decoder::CountMin, taped(|tape| countmin::format::save_sized(&counts, tape))),
+        (Decoder::TopK, taped(|tape| topk::format::save(&top, tape))),
+        (Decoder::Digest, taped(|tape| tdigest::format::save(&digest, tape))),
+    ]
+}
+
 fn sketch_samples() -> Vec<Sample> {
     let sketch = |bits, count| {
         let mut sketch = Sketch::new(Precision::new(bits).unwrap());
@@ -145,7 +160,16 @@ fn limiter_samples() -> Vec<Sample> {
 
 static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
     let lines = vec![(Decoder::Lines, "\u{feff}a\r\n\nb".into())];
-    [bloom_samples(), released_bloom_samples(), cuckoo_samples(), sketch_samples(), limiter_samples(), lines].concat()
+    [
+        bloom_samples(),
+        released_bloom_samples(),
+        cuckoo_samples(),
+        frequency_and_quantile_samples(),
+        sketch_samples(),
+        limiter_samples(),
+        lines,
+    ]
+    .concat()
 });
 
 #[test]

@@ -8,6 +8,7 @@ mod filters;
 mod layout;
 mod limiter;
 mod prefix_table;
+mod tdigest;
 
 use proptest::test_runner::{Config, RngSeed};
 use sluice::memory::MemoryRule;

@@ -1,5 +1,6 @@
 use super::{profile, wait_until};
 use redis::{Cmd, Connection, ConnectionLike, FromRedisValue, RedisResult, ToRedisArgs, Value};
+use std::collections::HashMap;
 use std::time::Duration;
 
 /// A command from words with spaces between them.
@@ -94,6 +95,12 @@ impl Client {
         let reply = self.call(command(words).arg(more));
         assert!(matches!(reply, Value::ServerError(_)) && render(&reply).contains(part), "{words}: {}", render(&reply));
         assert_eq!(self.digest(), before, "{words} changed the data");
+    }
+
+    /// One number of a reply that is a map.
+    #[track_caller]
+    pub fn field(&mut self, words: &str, name: &str) -> u64 {
+        redis::from_redis_value(self.get::<HashMap<String, Value>>(words).remove(name).expect(name)).unwrap()
     }
 
     pub fn digest(&mut self) -> String {

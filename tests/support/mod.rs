@@ -6,11 +6,14 @@ pub mod cluster;
 mod port;
 pub mod profile;
 mod server;
+mod zipf;
 
 #[allow(unused_imports, reason = "each program uses its own part")]
 pub use client::{Client, command, render};
 #[allow(unused_imports, reason = "each program uses its own part")]
-pub use server::{Server, Setup, built, named_library};
+pub use server::{Server, Setup, built, named_library, sluice_library};
+#[allow(unused_imports, reason = "each program uses its own part")]
+pub use zipf::Zipf;
 
 use std::io::Write;
 use std::time::{Duration, Instant};

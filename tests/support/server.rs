@@ -17,6 +17,10 @@ pub fn named_library(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|path| !path.is_empty()).map(|path| fs::canonicalize(path).expect(variable))
 }
 
+pub fn sluice_library() -> PathBuf {
+    named_library("SLUICE_SO").unwrap_or_else(|| built("deps/libsluice.so"))
+}
+
 fn binary() -> OsString {
     env::var_os("REDIS_SERVER").filter(|path| !path.is_empty()).unwrap_or("redis-server".into())
 }
@@ -40,8 +44,10 @@ pub struct Setup {
     /// Each module's path and arguments.
     modules: Vec<String>,
     wrapper: Vec<OsString>,
+    is_sentinel: bool,
     needs_login: bool,
-    expects_panics: bool,
+    /// A sign of a fault that the log may have.
+    tolerated: &'static str,
 }
 
 impl Setup {
@@ -52,8 +58,9 @@ impl Setup {
             config: vec![profile::config()],
             modules: vec![],
             wrapper: vec![],
+            is_sentinel: false,
             needs_login: profile::is_production(),
-            expects_panics: false,
+            tolerated: "",
         }
     }
 
@@ -61,8 +68,18 @@ impl Setup {
         Self::without_modules().sluice("")
     }
 
+    /// A Sentinel that knows `primary` as `main`.
+    pub fn sentinel_of(primary: &Server) -> Self {
+        let mut setup = Self::without_modules();
+        setup.is_sentinel = true;
+        setup.config(&format!(
+            "sentinel monitor main 127.0.0.1 {} 1\nsentinel failover-timeout main 2000",
+            primary.port()
+        ))
+    }
+
     pub fn sluice(self, arguments: &str) -> Self {
-        self.module(&named_library("SLUICE_SO").unwrap_or_else(|| built("deps/libsluice.so")), arguments)
+        self.module(&sluice_library(), arguments)
     }
 
     pub fn module(mut self, path: &Path, arguments: &str) -> Self {
@@ -98,8 +115,8 @@ impl Setup {
         self.config("maxmemory 0\nmaxmemory-policy noeviction")
     }
 
-    pub fn expecting_panics(mut self) -> Self {
-        self.expects_panics = true;
+    pub fn tolerating(mut self, sign: &'static str) -> Self {
+        self.tolerated = sign;
         self
     }
 
@@ -164,7 +181,8 @@ impl Setup {
     pub fn launch(self) -> Result<Server, String> {
         let mut words = self.wrapper.iter().cloned().chain([binary(), self.path("redis.conf").into()]);
         let mut command = Command::new(words.next().unwrap());
-        command.args(words).current_dir(self.dir.path()).stdin(Stdio::null()).stdout(Stdio::null());
+        command.args(words).args(self.is_sentinel.then_some("--sentinel"));
+        command.current_dir(self.dir.path()).stdin(Stdio::null()).stdout(Stdio::null());
         let mut process = Process(command.spawn().unwrap());
         let mut exited = false;
         wait_until("the server is up", || {
@@ -189,11 +207,8 @@ impl Drop for Setup {
                     .collect::<Vec<_>>()
             );
         }
-        let is_fault = |line: &&str| {
-            line.contains("CRITICAL")
-                || line.contains("BUG REPORT")
-                || line.contains("panicked") && !self.expects_panics
-        };
+        let signs = ["CRITICAL", "BUG REPORT", "panicked"];
+        let is_fault = |line: &&str| signs.iter().any(|&sign| sign != self.tolerated && line.contains(sign));
         let faults: Vec<_> = log.lines().filter(is_fault).take(10).collect();
         assert!(faults.is_empty(), "{faults:#?}");
     }

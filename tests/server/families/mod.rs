@@ -2,13 +2,25 @@
 
 mod bitmap;
 mod bloom;
+mod countmin;
 mod cuckoo;
 mod hll;
 mod limiter;
+mod tdigest;
+pub mod topk;
 
 use crate::support::{Client, items};
 
-pub const FAMILIES: &[Family] = &[bloom::FAMILY, cuckoo::FAMILY, limiter::FAMILY, hll::FAMILY, bitmap::FAMILY];
+pub const FAMILIES: &[Family] = &[
+    bloom::FAMILY,
+    cuckoo::FAMILY,
+    countmin::FAMILY,
+    topk::FAMILY,
+    tdigest::FAMILY,
+    limiter::FAMILY,
+    hll::FAMILY,
+    bitmap::FAMILY,
+];
 
 pub struct Family {
     /// What its commands start with.

@@ -131,7 +131,7 @@ fn damaged_hyperloglog_strings_do_no_harm() {
 
 const ODD_WORDS: &str = "0 1 -1 2 0.5 1e-15 1e-400 1e308 nan inf -0 +1 0x10 4 18 32768 4294967296 3155760000 1e9 1e18 0.000000001 \
     9223372036854775806 9223372036854775807 9223372036854775808 18446744073709551615 ITEMS CAPACITY ERROR EXPANSION NONSCALING \
-    NOCREATE WINDOW EX LAYOUT CLASSIC BLOCKED WIDTH LINES REPLYMS PRECISION SIZE BUCKETSIZE MAXITERATIONS {t}k0 {t}f0 {t}g0 {t}w0 {t}h0 {t}m0 %s%n";
+    NOCREATE WINDOW EX LAYOUT CLASSIC BLOCKED WIDTH LINES REPLYMS PRECISION SIZE BUCKETSIZE MAXITERATIONS CELL_SIZE WEIGHTS COMPRESSION OVERRIDE {t}k0 {t}n0 {t}d0 {t}f0 {t}g0 {t}w0 {t}h0 {t}m0 %s%n";
 
 /// Our codes, then the texts without one that RedisBloom's clients know.
 const ERROR_STARTS: &[&str] = &[
@@ -143,6 +143,8 @@ const ERROR_STARTS: &[&str] = &[
     "Filter is full",
     "Maximum expansions",
     "Cuckoo filter",
+    "CMS: ",
+    "TopK: ",
 ];
 
 fn mutate(words: &mut Vec<Vec<u8>>, random: &mut Rng) {

@@ -32,7 +32,8 @@ fn only_real_changes_are_written_watched_and_announced() {
             cache.setup("PING\nPING");
             invalidations.try_iter().count();
             let changes = client.info("rdb_changes_since_last_save");
-            client.setup(&format!("{write}\nPUBLISH __keyspace@0__:k end"));
+            client.run(write);
+            client.setup("PUBLISH __keyspace@0__:k end");
 
             assert_eq!(client.info("rdb_changes_since_last_save") > changes, is_change, "{write}");
             assert_eq!(watcher.run("EXEC") == "nil", is_change, "{write}");
@@ -110,6 +111,9 @@ fn acls_see_keys_and_categories() {
     user.setup("AUTH user x");
     assert!(user.run("CL.MTHROTTLE 2 mine2 theirs2 1 1 1 1 1 1 1 1").starts_with("NOPERM"));
     assert!(user.run("BF.MERGE mine theirs").starts_with("NOPERM"));
+    for call in ["CMS.MERGE mine 1 theirs", "CMS.MERGE theirs 1 mine", "TDIGEST.MERGE mine 2 mine theirs"] {
+        assert!(user.run(call).starts_with("NOPERM"), "{call}");
+    }
     // The server cannot read this count, and so checks no key.
     user.run("CL.MTHROTTLE 02 mine2 theirs2 1 1 999 1 1 1 999 1");
     admin.check("EXISTS theirs2", "0");

@@ -49,9 +49,14 @@ fn redirects_and_cross_slot_errors() {
         assert_eq!(other.run(words), format!("MOVED {SLOT} 127.0.0.1:{}", nodes[0].port()));
         owner.setup(words);
     }
-    for words in
-        ["BF.MERGE {b}f {c}f", "CL.MTHROTTLE 2 {b}x {c}y 1 1 1 1 1 1 1 1", "PF.COUNT {b}h {c}h", "PF.MERGE {b}h {c}h"]
-    {
+    for words in [
+        "BF.MERGE {b}f {c}f",
+        "CL.MTHROTTLE 2 {b}x {c}y 1 1 1 1 1 1 1 1",
+        "PF.COUNT {b}h {c}h",
+        "PF.MERGE {b}h {c}h",
+        "CMS.MERGE {b}d 1 {c}a",
+        "TDIGEST.MERGE {b}d 1 {c}a",
+    ] {
         owner.refuses(words, "CROSSSLOT");
     }
 }

@@ -35,6 +35,14 @@ fn a_filter_larger_than_the_limit_is_refused_on_every_path() {
         client.setup(&format!("CONFIG SET maxmemory-policy {policy}"));
         client.refuses("BF.RESERVE k 0.01 100000000", "OOM the value needs 13");
         client.refuses("BF.RESERVE k 0.01 10000000 WINDOW 60", "OOM");
+        for call in [
+            "CF.RESERVE k 1e8",
+            "CF.RESERVE k 1e8 LAYOUT CLASSIC",
+            "CMS.INITBYDIM k 1000000 9",
+            "TOPK.RESERVE k 1000000 1 1 1",
+        ] {
+            client.refuses(call, "OOM");
+        }
         client.refuses_with("BF.LOADCHUNK k 1", &header, "OOM");
         payloads.iter().for_each(|payload| client.refuses_with("RESTORE k 0", payload, "Bad data format"));
 
@@ -95,6 +103,11 @@ fn memory_usage_and_info_match_what_the_server_accounts() {
         ("filter", format!("BF.MADD k% {many}")),
         ("filter", "BF.RESERVE k% 0.001 50000 WINDOW 60".into()),
         ("classic_filter", format!("BF.INSERT k% LAYOUT CLASSIC ITEMS {many}")),
+        ("cuckoo", format!("CF.INSERT k% ITEMS {many} {many}")),
+        ("classic_cuckoo", format!("CF.INSERT k% LAYOUT CLASSIC ITEMS {many}")),
+        ("countmin", "CMS.INITBYDIM k% 200 5".into()),
+        ("topk", format!("TOPK.RESERVE k% 50\nTOPK.ADD k% {many}")),
+        ("tdigest", format!("TDIGEST.CREATE k%\nTDIGEST.ADD k% {}", many.replace("n-", ""))),
         ("hyperloglog", format!("PF.ADD k% {many}")),
         ("hyperloglog", format!("PF.INSERT k% PRECISION 12 ITEMS {many}")),
     ] {

@@ -9,7 +9,7 @@ fn panicking_at(point: &str) -> Option<Server> {
         skip("only a debug build of the library panics on request");
         return None;
     }
-    Some(Setup::new().under(&["env", &format!("SLUICE_PANIC_AT={point}")]).expecting_panics().start())
+    Some(Setup::new().under(&["env", &format!("SLUICE_PANIC_AT={point}")]).tolerating("panicked").start())
 }
 
 #[test]

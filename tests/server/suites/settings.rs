@@ -33,7 +33,7 @@ fn a_bad_load_argument_fails_the_load_and_is_named() {
 fn bloom_no_leaves_out_the_filters() {
     let server = Setup::without_modules().sluice("bloom no").start();
     let mut client = server.client();
-    for call in ["BF.ADD k a", "CF.ADD k a"] {
+    for call in ["BF.ADD k a", "CF.ADD k a", "CMS.INFO k", "TOPK.INFO k", "TDIGEST.INFO k"] {
         client.refuses(call, "unknown command");
     }
     client.setup("CL.THROTTLE g 1 1 1\nPF.ADD h a\nBM.ADD m 0.1 10 a");
@@ -66,4 +66,15 @@ fn config_gets_sets_and_rewrites_where_the_server_can() {
         client.check("BF.INFO k EXPANSION", "4");
         client.check("TYPE k", "MBbloom--");
     }
+}
+
+#[test]
+fn under_redisblooms_name_it_keeps_its_data_and_its_commands() {
+    let server = Server::start();
+    crate::families::Ledger::create(&mut server.client());
+    let digest = server.client().digest();
+    let server = server.save_and_stop().unload_modules().sluice("name bf").start();
+    assert!(server.client().run("MODULE LIST").contains("name bf ver 81200"));
+    assert_eq!(server.client().digest(), digest);
+    server.client().check("CF.ADD k a", "1");
 }

@@ -16,8 +16,6 @@ const MAXWAIT: Param = Param::double(c"max_wait").after(c"MAXWAIT").optional();
 const BLOCK: Param = Param::double(c"block").after(c"BLOCK").optional();
 const PARTIAL: Param = Param::word(c"PARTIAL").optional();
 
-/// Keeps a call short, and its record within what every server replays.
-const MOST_KEYS: u64 = 100_000;
 
 pub const THROTTLE: Command = Command::update(
     c"cl.throttle",
@@ -106,7 +104,7 @@ pub const MULTI_THROTTLE: Command = Command::update(
 fn multi_throttle(Call { context, mut keys, argv }: Call) -> Outcome {
     const WORDS_EACH: usize = 4;
     let mut args = Args::new(argv);
-    let KeyList::Names(names) = args.counted_keys(context, MOST_KEYS)? else { return Ok(()) };
+    let KeyList::Names(names) = args.counted_keys(context)? else { return Ok(()) };
     if args.rest().len() < WORDS_EACH * names.len() {
         return Err(args.wrong_number().followed_by("; give each key four words, such as its max_burst, count, period and quantity"));
     }

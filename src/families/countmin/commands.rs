@@ -1,0 +1,172 @@
+//! The `CMS.*` commands.
+
+use super::core::{CellSize, MergeError, OnOverflow, OutOfRange, Sketch};
+use super::types::{ClassicType, SizedType};
+use crate::command::params::{DEPTH, DESTINATION, ERROR_RATE, EX, INCREMENT, INCREMENTS, ITEM, KEY, SOURCES, ROW_WIDTH};
+use crate::command::{self, Args, KeyList, Options, check_work_in_rows, number};
+use crate::host::{Arg, Call, Command, Effect, Error, Key, Origin, Outcome, Param, Words, handler};
+use crate::rows::Rows;
+use smallvec::SmallVec;
+
+pub const ALL: &[Command] = &[BY_DIMENSIONS, BY_PROBABILITY, ADD, QUERY, MERGE, INFO];
+
+const CELL_SIZE: Param = Param::integer(c"bytes").after(c"CELL_SIZE").optional();
+const CELL_WORK: u64 = 2;
+
+fn missing() -> Error {
+    Error::as_written("CMS: key does not exist")
+}
+
+fn existing<'k>(key: &'k Key) -> Outcome<&'k Sketch> {
+    key.value_of_either::<ClassicType, SizedType>()?.ok_or_else(missing)
+}
+
+fn cell_size(param: &Param, word: &[u8]) -> Outcome<CellSize> {
+    number::count(param, word).ok().and_then(CellSize::of).ok_or_else(|| number::invalid(param, "1, 2, 4 or 8", word))
+}
+
+fn create<'a>(Call { context, mut keys, .. }: Call<'a>, command: &Command, name: &'a Arg, rows: Rows, mut args: Args) -> Outcome {
+    let options = Options::read(&mut args, command.params)?;
+    let (cell_size, time_to_live) = (options.value(&CELL_SIZE, cell_size)?.unwrap_or(CellSize::Four), command::time_to_live(&options)?);
+    keys.write(name, command.name, |key| {
+        if key.value_of_either::<ClassicType, SizedType>()?.is_some() {
+            return Err(Error::as_written("CMS: key already exists"));
+        }
+        let sketch = Sketch::new(rows, cell_size, &|demand| context.check_memory(demand))?;
+        let words = Words::new(c"CMS.INITBYDIM").arg(name).number(rows.width()).number(rows.depth());
+        let effect = match cell_size {
+            CellSize::Four => command::create::<ClassicType>(key, sketch, time_to_live, Effect::Command(words)),
+            size => command::create::<SizedType>(key, sketch, time_to_live, Effect::Command(words.bytes("CELL_SIZE").number(size as u8))),
+        };
+        Ok(((), effect))
+    })?;
+    context.reply_ok();
+    Ok(())
+}
+
+const BY_DIMENSIONS: Command = Command::insert(c"cms.initbydim", &[KEY, ROW_WIDTH, DEPTH, CELL_SIZE, EX], handler(by_dimensions))
+    .docs(c"Creates a count-min sketch of a width and a depth.", c"O(1)");
+
+fn by_dimensions(call: Call) -> Outcome {
+    let mut args = Args::new(call.argv);
+    let (name, rows) = (args.next()?, command::read_rows(&mut args)?);
+    create(call, &BY_DIMENSIONS, name, rows, args)
+}
+
+const PROBABILITY: Param = Param::double(c"probability");
+const BY_PROBABILITY: Command = Command::insert(c"cms.initbyprob", &[KEY, ERROR_RATE, PROBABILITY, CELL_SIZE, EX], handler(by_probability))
+    .docs(c"Creates a count-min sketch for an error, and a chance of exceeding it.", c"O(1)");
+
+fn by_probability(call: Call) -> Outcome {
+    let chance = |param: &Param, word: &[u8]| number::real(param, word, "above 0 and below 1", |chance| 0.0 < chance && chance < 1.0);
+    let mut args = Args::new(call.argv);
+    let (name, error, probability) = (args.next()?, args.value(&ERROR_RATE, chance)?, args.value(&PROBABILITY, chance)?);
+    let rows = Rows::new((2.0 / error).ceil() as u32, ((-libm::log2(probability)).ceil() as u32).max(1));
+    create(call, &BY_PROBABILITY, name, rows, args)
+}
+
+const ADD: Command = Command::insert(c"cms.incrby", &[KEY, INCREMENTS], handler(add))
+    .fast()
+    .docs(c"Adds to the counts of items in a count-min sketch.", c"O(depth) for each item");
+
+fn add(Call { context, mut keys, argv }: Call) -> Outcome {
+    let mut args = Args::new(argv);
+    let (name, pairs) = (args.next()?, args.pairs()?);
+    let mut increments = SmallVec::<[i64; 128]>::with_capacity(pairs.len());
+    for [_, increment] in pairs {
+        increments.push(number::signed(&INCREMENT, increment.bytes(), -i64::MAX..=i64::MAX)?);
+    }
+    // We replicate only what was applied, so an overflow in a log is RedisBloom's.
+    let on_overflow = if context.origin() == Origin::Log { OnOverflow::Saturate } else { OnOverflow::Refuse };
+    keys.write(name, ADD.name, |key| {
+        let (items, mut refused, mut index) = (pairs.iter().map(|[item, _]| item.bytes()), Vec::new(), 0);
+        let changed = key.change_either::<ClassicType, SizedType, _>(|sketch| {
+            check_work_in_rows(context, sketch.rows, items.clone(), CELL_WORK)?;
+            context.reply_array(pairs.len());
+            sketch.add(items.zip(increments.iter().copied()), on_overflow, |count| {
+                match count {
+                    Ok(count) => context.reply_count(count),
+                    Err(OutOfRange::Overflow) => context.reply_error(&Error::as_written("CMS: INCRBY overflow")),
+                    Err(OutOfRange::Underflow) => context.reply_error(&Error::as_written("CMS: INCRBY underflow")),
+                }
+                refused.extend(count.is_err().then_some(index));
+                index += 1;
+            });
+            Ok(())
+        })?;
+        changed.ok_or_else(missing)?;
+        refused.iter().for_each(|&index| increments[index] = 0);
+        let mut applied = pairs.iter().zip(&increments).filter(|&(_, &increment)| increment != 0).peekable();
+        Ok(((), match applied.peek() {
+            None => Effect::Unchanged,
+            Some(_) if refused.is_empty() => Effect::Verbatim,
+            Some(_) => Effect::Command(Words::new(c"CMS.INCRBY").arg(name).args(applied.flat_map(|(pair, _)| pair))),
+        }))
+    })
+}
+
+const QUERY: Command = Command::read(c"cms.query", &[KEY, ITEM.many()], handler(query))
+    .fast()
+    .docs(c"Returns the counts of items in a count-min sketch.", c"O(depth) for each item");
+
+fn query(Call { context, mut keys, argv }: Call) -> Outcome {
+    let mut args = Args::new(argv);
+    let (name, items) = (args.next()?, args.one_or_more()?.iter().map(Arg::bytes));
+    let key = keys.read(name);
+    let sketch = existing(&key)?;
+    check_work_in_rows(context, sketch.rows, items.clone(), CELL_WORK)?;
+    context.reply_array(items.len());
+    sketch.query(items, |count| context.reply_count(count));
+    Ok(())
+}
+
+impl From<MergeError> for Error {
+    fn from(error: MergeError) -> Self {
+        match error {
+            MergeError::OtherShape => Self::as_written("CMS: width/depth is not equal"),
+            MergeError::OtherCellSize => Self::new("the sketches differ in CELL_SIZE; create them all with the same"),
+            MergeError::OutOfRange => Self::as_written("CMS: MERGE overflow"),
+            MergeError::Memory(cause) => cause.into(),
+        }
+    }
+}
+
+const WEIGHTS: Param = Param::integer(c"weight").after(c"WEIGHTS").many().optional();
+const MERGE: Command = Command::replace(c"cms.merge", &[DESTINATION, Param::key_count(), SOURCES, WEIGHTS], handler(merge))
+    .docs(c"Makes a count-min sketch the weighted sum of others.", c"O(bytes of all the sketches)");
+
+fn merge(Call { context, mut keys, argv }: Call) -> Outcome {
+    let mut args = Args::new(argv);
+    let name = args.next()?;
+    let KeyList::Names(names) = args.counted_keys(context)? else { return Ok(()) };
+    let weights: Vec<i64> = match Options::read(&mut args, MERGE.params)?.ended_by {
+        None => vec![1; names.len()],
+        Some(_) if args.rest().len() != names.len() => return Err(args.wrong_number().followed_by("; give one weight for each source")),
+        Some(_) => args.rest().iter().map(|weight| number::signed(&WEIGHTS, weight.bytes(), -i64::MAX..=i64::MAX)).collect::<Outcome<_>>()?,
+    };
+    keys.write_from(name, names, MERGE.name, |key, sources| {
+        let destination = existing(key)?;
+        let mut parts = sources.distinct().iter().map(|source| Ok((existing(source)?, 0))).collect::<Outcome<Vec<_>>>()?;
+        let own_place = parts.len();
+        parts.push((destination, 0));
+        for (index, &weight) in sources.as_named().iter().zip(&weights) {
+            parts[index.unwrap_or(own_place)].1 += i128::from(weight);
+        }
+        parts.truncate(own_place + usize::from(parts[own_place].1 != 0));
+        let sum = destination.weighted_sum(&parts, &|demand| context.check_memory(demand))?;
+        let changed = (sum.total, &sum.cells) != (destination.total, &destination.cells);
+        key.change_either::<ClassicType, SizedType, _>(|sketch| Ok(std::mem::replace(sketch, sum)))?;
+        Ok(((), Effect::verbatim_if(changed)))
+    })?;
+    context.reply_ok();
+    Ok(())
+}
+
+const INFO: Command = Command::read(c"cms.info", &[KEY], handler(info)).fast().docs(c"Returns a count-min sketch's shape and total.", c"O(1)");
+
+fn info(Call { context, mut keys, argv }: Call) -> Outcome {
+    let [name] = Args::new(argv).exactly()?;
+    let Sketch { rows, cell_size, total, .. } = *existing(&keys.read(name))?;
+    context.reply_counts(&[(c"width", rows.width().into()), (c"depth", rows.depth().into()), (c"count", total), (c"cell_size", cell_size as u64)]);
+    Ok(())
+}

@@ -1,0 +1,200 @@
+//! The count-min sketch. Its cells are little-endian, as they are stored.
+
+use crate::limits::MAX_COUNT;
+use crate::memory::{self, Demand, Footprint, MemoryRule, OutOfMemory, Relocator, size_class};
+use crate::rows::Rows;
+use crate::simd;
+use fearless_simd::dispatch;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum CellSize {
+    One = 1,
+    Two = 2,
+    /// RedisBloom's.
+    Four = 4,
+    Eight = 8,
+}
+
+impl CellSize {
+    pub fn of(bytes: u64) -> Option<Self> {
+        [Self::One, Self::Two, Self::Four, Self::Eight].into_iter().find(|&size| size as u64 == bytes)
+    }
+}
+
+/// Calls a function that is generic over the bytes of a cell.
+macro_rules! sized {
+    ($size:expr, $function:ident($($argument:expr),*)) => {
+        match $size {
+            CellSize::One => $function::<1>($($argument),*),
+            CellSize::Two => $function::<2>($($argument),*),
+            CellSize::Four => $function::<4>($($argument),*),
+            CellSize::Eight => $function::<8>($($argument),*),
+        }
+    };
+}
+
+/// The largest count of a cell. It must fit an integer reply.
+const fn largest(cell_bytes: usize) -> u64 {
+    if cell_bytes < 8 { (1 << (8 * cell_bytes)) - 1 } else { MAX_COUNT }
+}
+
+#[inline(always)]
+fn read<const BYTES: usize>(cell: [u8; BYTES]) -> u64 {
+    let mut word = [0; 8];
+    word[..BYTES].copy_from_slice(&cell);
+    u64::from_le_bytes(word)
+}
+
+#[inline(always)]
+fn cell<const BYTES: usize>(count: u64) -> [u8; BYTES] {
+    std::array::from_fn(|byte| count.to_le_bytes()[byte])
+}
+
+pub struct Sketch {
+    pub rows: Rows,
+    pub cell_size: CellSize,
+    /// The sum of all increments.
+    pub total: u64,
+    pub cells: Box<[u8]>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum OutOfRange {
+    Overflow,
+    Underflow,
+}
+
+/// What an increment does where a cell cannot hold the sum.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum OnOverflow {
+    Refuse,
+    /// As RedisBloom does.
+    Saturate,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum MergeError {
+    OtherShape,
+    OtherCellSize,
+    OutOfRange,
+    Memory(OutOfMemory),
+}
+
+impl Sketch {
+    pub fn new(rows: Rows, cell_size: CellSize, rule: MemoryRule) -> Result<Self, OutOfMemory> {
+        Ok(Self { rows, cell_size, total: 0, cells: rows.allocate(cell_size as usize, 0, rule)? })
+    }
+
+    pub fn try_clone(&self, rule: MemoryRule) -> Result<Self, OutOfMemory> {
+        let mut copy = Self::new(self.rows, self.cell_size, rule)?;
+        copy.cells.copy_from_slice(&self.cells);
+        Ok(Self { total: self.total, ..copy })
+    }
+
+    /// Reports each item's count.
+    pub fn query<'a>(&self, items: impl Iterator<Item = &'a [u8]>, report: impl FnMut(u64)) {
+        sized!(self.cell_size, query(self, items, report));
+    }
+
+    /// Adds in order, and reports each item's new count. An increment that is refused changes nothing.
+    pub fn add<'a>(&mut self, increments: impl Iterator<Item = (&'a [u8], i64)>, on_overflow: OnOverflow, report: impl FnMut(Result<u64, OutOfRange>)) {
+        sized!(self.cell_size, add(self, increments, on_overflow, report));
+    }
+
+    /// The sum of `parts`, each times its weight. They have this sketch's shape.
+    pub fn weighted_sum(&self, parts: &[(&Self, i128)], rule: MemoryRule) -> Result<Self, MergeError> {
+        if parts.iter().any(|(part, _)| part.rows != self.rows) {
+            return Err(MergeError::OtherShape);
+        }
+        if parts.iter().any(|(part, _)| part.cell_size != self.cell_size) {
+            return Err(MergeError::OtherCellSize);
+        }
+        let total = exact_sum(parts, |part| part.total).ok_or(MergeError::OutOfRange)?;
+        // The old cells go as soon as these replace them.
+        let bytes = self.cells.len();
+        let mut cells = rule(Demand::new_value(bytes as u64)).and_then(|()| memory::zeroed(bytes)).map_err(MergeError::Memory)?;
+        sized!(self.cell_size, sum_cells(&mut cells, parts)).ok_or(MergeError::OutOfRange)?;
+        Ok(Self { total, cells, ..*self })
+    }
+}
+
+#[inline]
+fn query<'a, const BYTES: usize>(sketch: &Sketch, items: impl Iterator<Item = &'a [u8]>, mut report: impl FnMut(u64)) {
+    sketch.rows.visit(sketch.cells.as_chunks::<BYTES>().0, items.map(|item| (item, ())), |cells, _, (), places| {
+        report(places.iter().fold(u64::MAX, |least, &place| least.min(read(cells[place as usize]))));
+    });
+}
+
+#[inline]
+fn add<'a, const BYTES: usize>(
+    Sketch { rows, total, cells, .. }: &mut Sketch,
+    increments: impl Iterator<Item = (&'a [u8], i64)>,
+    on_overflow: OnOverflow,
+    mut report: impl FnMut(Result<u64, OutOfRange>),
+) {
+    rows.visit(cells.as_chunks_mut::<BYTES>().0, increments, |cells, _, increment, places| {
+        let counts = places.iter().map(|&place| read(cells[place as usize]));
+        let (least, most) = counts.fold((u64::MAX, 0), |(least, most), count| (least.min(count), most.max(count)));
+        if increment < 0 && least < increment.unsigned_abs() {
+            return report(Err(OutOfRange::Underflow));
+        }
+        if most.saturating_add_signed(increment) > largest(BYTES) && on_overflow == OnOverflow::Refuse {
+            return report(Err(OutOfRange::Overflow));
+        }
+        let added = |count: u64| count.wrapping_add_signed(increment).min(largest(BYTES));
+        for &place in places {
+            cells[place as usize] = cell(added(read(cells[place as usize])));
+        }
+        *total = total.saturating_add_signed(increment);
+        report(Ok(added(least)));
+    });
+}
+
+/// `None` if it is negative, or does not fit an integer reply.
+fn exact_sum(parts: &[(&Sketch, i128)], count: impl Fn(&Sketch) -> u64) -> Option<u64> {
+    let sum = parts.iter().try_fold(0i128, |sum, &(part, weight)| sum.checked_add(weight.checked_mul(count(part).into())?))?;
+    u64::try_from(sum).ok().filter(|&sum| sum <= MAX_COUNT)
+}
+
+/// `None` if a sum does not fit its cell.
+fn sum_cells<const BYTES: usize>(out: &mut [u8], parts: &[(&Sketch, i128)]) -> Option<()> {
+    /// The sums of a piece stay in the first-level cache.
+    const PIECE: usize = 1024;
+    let out = out.as_chunks_mut::<BYTES>().0;
+    let all_weights = parts.iter().fold(0u128, |sum, (_, weight)| sum.saturating_add(weight.unsigned_abs()));
+    if all_weights.saturating_mul(largest(BYTES).into()) > i64::MAX as u128 || BYTES == 8 {
+        for (index, out) in out.iter_mut().enumerate() {
+            let sum = exact_sum(parts, |part| read(part.cells.as_chunks::<BYTES>().0[index]));
+            *out = cell(sum.filter(|&sum| sum <= largest(BYTES))?);
+        }
+        return Some(());
+    }
+    // No sum can wrap, and a negative one has its top bits set.
+    let all_bits = dispatch!(simd::level(), _simd => {
+        let mut all_bits = 0;
+        for (start, out) in (0..).step_by(PIECE).zip(out.chunks_mut(PIECE)) {
+            let mut sums = [0u64; PIECE];
+            for &(part, weight) in parts {
+                for (sum, &count) in sums.iter_mut().zip(&part.cells.as_chunks::<BYTES>().0[start..]) {
+                    *sum = sum.wrapping_add(read(count).wrapping_mul(weight as u64));
+                }
+            }
+            for (out, sum) in out.iter_mut().zip(sums) {
+                (*out, all_bits) = (cell(sum), all_bits | sum);
+            }
+        }
+        all_bits
+    });
+    (all_bits <= largest(BYTES)).then_some(())
+}
+
+impl Footprint for Sketch {
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        size_class(self.cells.len())
+    }
+
+    fn relocate(&mut self, relocator: &mut Relocator) {
+        relocator.slice(&mut self.cells);
+    }
+}

@@ -1,0 +1,101 @@
+//! Commands that create or change a digest.
+
+use super::super::DigestType;
+use super::super::core::{DEFAULT_COMPRESSION, Digest, MAX_COMPRESSION, Refusal};
+use super::{VALUE, existing, missing};
+use crate::command::params::{DESTINATION, EX, KEY, SOURCES};
+use crate::command::{self, Args, KeyList, Options, number};
+use crate::host::{Call, Command, Effect, Error, Outcome, Param, handler};
+use smallvec::SmallVec;
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Memory(cause) => cause.into(),
+            refusal => Self::new(refusal),
+        }
+    }
+}
+
+const COMPRESSION: Param = Param::integer(c"compression").after(c"COMPRESSION").optional();
+
+fn compression(options: &Options) -> Outcome<Option<u32>> {
+    options.value(&COMPRESSION, |param, word| number::integer(param, word, 1..=MAX_COMPRESSION.into()).map(|value| value as u32))
+}
+
+pub const CREATE: Command =
+    Command::insert(c"tdigest.create", &[KEY, COMPRESSION, EX], handler(create)).fast().docs(c"Creates an empty t-digest.", c"O(1)");
+
+fn create(Call { context, mut keys, argv }: Call) -> Outcome {
+    let mut args = Args::new(argv);
+    let (name, options) = (args.next()?, Options::read(&mut args, CREATE.params)?);
+    let (digest, time_to_live) = (Digest::new(compression(&options)?.unwrap_or(DEFAULT_COMPRESSION)), command::time_to_live(&options)?);
+    keys.write(name, CREATE.name, |key| match key.value::<DigestType>()? {
+        Some(_) => Err(Error::new("T-Digest: key already exists")),
+        None => Ok(((), command::create::<DigestType>(key, digest, time_to_live, Effect::Verbatim))),
+    })?;
+    context.reply_ok();
+    Ok(())
+}
+
+pub const RESET: Command = Command::update(c"tdigest.reset", &[KEY], handler(reset)).fast().docs(c"Empties a t-digest.", c"O(1)");
+
+fn reset(Call { context, mut keys, argv }: Call) -> Outcome {
+    let [name] = Args::new(argv).exactly()?;
+    keys.write(name, RESET.name, |key| {
+        let empty = Digest::new(existing(key)?.compression);
+        let before = std::mem::replace(&mut *key.get_mut::<DigestType>().ok_or_else(missing)?, empty.clone());
+        Ok(((), Effect::verbatim_if(before != empty)))
+    })?;
+    context.reply_ok();
+    Ok(())
+}
+
+pub const ADD: Command = Command::insert(c"tdigest.add", &[KEY, VALUE.many()], handler(add))
+    .fast()
+    .docs(c"Adds values to a t-digest.", c"O(n log n + compression) for n values");
+
+fn add(Call { context, mut keys, argv }: Call) -> Outcome {
+    let mut args = Args::new(argv);
+    let (name, words) = (args.next()?, args.one_or_more()?);
+    let mut values = SmallVec::<[f64; 128]>::with_capacity(words.len());
+    for word in words {
+        values.push(number::real(&VALUE, word.bytes(), "a finite number", f64::is_finite)?);
+    }
+    keys.write(name, ADD.name, |key| {
+        existing(key)?;
+        key.get_mut::<DigestType>().ok_or_else(missing)?.add(&mut values, &|demand| context.check_memory(demand))?;
+        Ok(((), Effect::Verbatim))
+    })?;
+    context.reply_ok();
+    Ok(())
+}
+
+const OVERRIDE: Param = Param::word(c"OVERRIDE").optional();
+pub const MERGE: Command = Command::replace(c"tdigest.merge", &[DESTINATION, Param::key_count(), SOURCES, COMPRESSION, OVERRIDE], handler(merge))
+    .docs(c"Adds the values of t-digests to another.", c"O(n log n) for n centroids");
+
+fn merge(Call { context, mut keys, argv }: Call) -> Outcome {
+    let mut args = Args::new(argv);
+    let name = args.next()?;
+    let KeyList::Names(names) = args.counted_keys(context)? else { return Ok(()) };
+    let options = Options::read(&mut args, MERGE.params)?;
+    let given = compression(&options)?;
+    keys.write_from(name, names, MERGE.name, |key, sources| {
+        let kept = key.value::<DigestType>()?.filter(|_| !options.has(&OVERRIDE));
+        let named = sources.as_named().iter().map(|index| existing(index.map_or(&**key, |index| &sources.distinct()[index])));
+        let parts = kept.map(Ok).into_iter().chain(named).collect::<Outcome<Vec<_>>>()?;
+        let finest = || parts.iter().map(|part| part.compression).fold(1, u32::max);
+        let compression = given.or(kept.map(|kept| kept.compression)).unwrap_or_else(finest);
+        let union = Digest::union_of(&parts, compression, &|demand| context.check_memory(demand))?;
+        if key.get::<DigestType>() == Some(&union) {
+            return Ok(((), Effect::Unchanged));
+        }
+        let expiry = key.expiry();
+        key.put::<DigestType>(union);
+        key.expire_if(expiry);
+        Ok(((), Effect::Verbatim))
+    })?;
+    context.reply_ok();
+    Ok(())
+}

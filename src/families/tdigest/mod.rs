@@ -1,0 +1,25 @@
+//! Quantiles of a stream of numbers: `TDIGEST.*`.
+//!
+//! A t-digest (Dunning and Ertl, 2019) is a sorted list of *centroids*, each the mean and the number, or
+//! *weight*, of some neighbouring values. A value comes in as a centroid of its own. When the list has
+//! grown long, it is *compressed*: neighbours are joined, and least near the ends, where accuracy matters most.
+//!
+//! There is no buffer beside the list. So what is saved is the whole state, and every copy goes on alike.
+
+mod commands;
+pub mod core;
+pub mod format;
+
+use crate::host::{Family, Replaces, Type, data_type};
+
+data_type!(DigestType(core::Digest), c"TDIS-TYPE", "tdigest", versions: 0..=0, is_redisblooms: true,
+    save: format::save, load: format::load, copy: crate::memory::cloned);
+
+pub(crate) const FAMILY: Family = Family {
+    category: c"tdigest",
+    replaces: Replaces::RedisBloom,
+    commands: commands::ALL,
+    types: &[Type::of::<DigestType>()],
+    settings: &[],
+    counters: &[],
+};

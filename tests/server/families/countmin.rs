@@ -1,0 +1,142 @@
+//! `CMS.*`
+
+use super::{Family, Kind, Write};
+use crate::start;
+use crate::suites::replication::assert_follows;
+use crate::support::{Server, Setup, items};
+
+const CLASSIC: Kind = Kind {
+    type_name: "CMSk-TYPE",
+    label: "countmin",
+    small: "CMS.INITBYDIM %k 5 3\nCMS.INCRBY %k a 1 b 300",
+    create: "CMS.INITBYDIM %k 2000 5",
+    add: "CMS.INCRBY %k %i 1",
+    held: |client, key, written| {
+        assert!(client.get_with::<Vec<u64>>(&format!("CMS.QUERY {key}"), written).iter().all(|&count| count > 0));
+        client.field(&format!("CMS.INFO {key}"), "count")
+    },
+};
+
+pub const FAMILY: Family = Family {
+    prefix: "CMS.",
+    category: "cms",
+    kinds: &[
+        CLASSIC,
+        Kind {
+            type_name: "sluice-cm",
+            label: "sized_countmin",
+            small: "CMS.INITBYDIM %k 5 3 CELL_SIZE 8\nCMS.INCRBY %k a 1 b 300",
+            create: "CMS.INITBYPROB %k 0.001 0.01 CELL_SIZE 2 EX 99999",
+            ..CLASSIC
+        },
+    ],
+    calls: &[(
+        &["CMSk-TYPE", "sluice-cm"],
+        &[
+            "CMS.INITBYDIM k 5 3",
+            "CMS.INITBYPROB k 0.1 0.1",
+            "CMS.INCRBY k a 1 b -1",
+            "CMS.QUERY k a",
+            "CMS.MERGE k 2 k k",
+            "CMS.MERGE own 1 k",
+            "CMS.INFO k",
+        ],
+    )],
+    writes: &[
+        Write::new("CMS.INITBYDIM k 5 3", "cms.initbydim"),
+        Write::new("CMS.INITBYPROB k 0.1 0.1 EX 1000", "cms.initbyprob"),
+        Write::new("CMS.INCRBY k a 200", "cms.incrby").after("CMS.INITBYDIM k 5 3 CELL_SIZE 1"),
+        Write::new("CMS.MERGE k 1 other", "cms.merge")
+            .after("CMS.INITBYDIM k 5 3\nCMS.INITBYDIM other 5 3\nCMS.INCRBY other a 1"),
+    ],
+    workload: &[
+        "CMS.INITBYDIM @n 200 4 ||CELL_SIZE+1|CELL_SIZE+8 |EX+100000",
+        "CMS.INITBYPROB @n 0.01 0.1 |EX+100000",
+        "CMS.INCRBY @n %i 1|200|4000000000 same 1|-1|0|4000000000 %i 7",
+        "CMS.QUERY @n %I",
+        "CMS.MERGE @n 2 @n @n |WEIGHTS+3+0|WEIGHTS+1+-1",
+        "CMS.INFO @n",
+    ],
+};
+
+#[test]
+fn counts_are_never_too_low_and_seldom_much_too_high() {
+    let (_server, mut client) = start();
+    client.check("CMS.INITBYPROB k 0.001 0.01", "OK");
+    let all = items("n", 0..10_000);
+    let increments: Vec<_> = all.iter().zip((1..=10).cycle()).collect();
+    client.get_with::<Vec<u64>>("CMS.INCRBY k", &increments);
+    client.check("CMS.INFO k", "width 2000 depth 7 count 55000 cell_size 4");
+    let excess = client
+        .get_with::<Vec<i64>>("CMS.QUERY k", &all)
+        .into_iter()
+        .zip(increments)
+        .map(|(count, (_, added))| count - added);
+    assert!(excess.inspect(|&excess| assert!(excess >= 0)).filter(|&excess| excess > 55).count() <= 100);
+}
+
+#[test]
+fn an_increment_out_of_range_changes_nothing_here_or_on_a_replica() {
+    let primary = Server::start();
+    let (replica, mut client) = (primary.replica(Setup::new()), primary.client());
+    for (size, largest) in [(1, 255), (2, 65_535), (4, u32::MAX.into()), (8, i64::MAX)] {
+        client.setup(&format!("CMS.INITBYDIM k{size} 100 3 CELL_SIZE {size}"));
+        let reply = client.run(&format!("CMS.INCRBY k{size} a {} a 10 b -1 a 5 a -9", largest - 5));
+        assert_eq!(
+            reply,
+            format!("{} CMS: INCRBY overflow CMS: INCRBY underflow {largest} {}", largest - 5, largest - 9)
+        );
+        client.check(&format!("CMS.QUERY k{size} a b"), &format!("{} 0", largest - 9));
+        client
+            .check(&format!("CMS.INFO k{size}"), &format!("width 100 depth 3 count {} cell_size {size}", largest - 9));
+        client.refuses(&format!("CMS.MERGE k{size} 2 k{size} k{size}"), "CMS: MERGE overflow");
+    }
+    assert_follows(&primary, &replica);
+}
+
+#[test]
+fn a_merge_overwrites_with_the_weighted_sum() {
+    let (_server, mut client) = start();
+    for size in [1, 2, 4, 8] {
+        client.setup("FLUSHALL");
+        ["a", "b", "d"]
+            .iter()
+            .for_each(|key| client.setup(&format!("CMS.INITBYDIM {key} 3000 3 CELL_SIZE {size} EX 1000")));
+        client.setup("CMS.INCRBY a x 5 y 1\nCMS.INCRBY b x 2\nCMS.INCRBY d z 9");
+        client.check("CMS.MERGE d 3 a b a WEIGHTS 2 -3 1", "OK");
+        client.check("CMS.QUERY d x y z", "9 3 0");
+        client.check("CMS.MERGE d 2 d b", "OK");
+        client.check("CMS.MERGE d 3 d b b WEIGHTS 1 9000000000000000000 -9000000000000000000", "OK");
+        client.check("CMS.QUERY d x y z", "11 3 0");
+        client.refuses("CMS.MERGE d 2 a b WEIGHTS 1 -3", "CMS: MERGE overflow");
+        assert!(client.get::<i64>("TTL d") > 0);
+    }
+}
+
+#[test]
+fn bad_arguments_are_named() {
+    let (_server, mut client) = start();
+    client.setup("CMS.INITBYDIM a 10 2\nCMS.INITBYDIM wide 11 2\nCMS.INITBYDIM short 10 2 CELL_SIZE 2\nCMS.INITBYDIM deep 1 1000000");
+    for (words, error) in [
+        ("INITBYDIM a 10 2", "CMS: key already exists"),
+        ("INITBYDIM k 0 2", "width must be"),
+        ("INITBYDIM k 4294967295 4294967295", "OOM"),
+        ("INITBYDIM k 10 2 CELL_SIZE 3", "1, 2, 4 or 8"),
+        ("INITBYPROB k 1 0.1", "above 0 and below 1"),
+        ("INITBYPROB k 1e-300 0.1", "OOM"),
+        ("INCRBY k a 1", "CMS: key does not exist"),
+        ("INCRBY a x 1 y", "wrong number"),
+        ("INCRBY a x 1 y z", "increment must be"),
+        ("QUERY k a", "CMS: key does not exist"),
+        ("MERGE k 1 a", "CMS: key does not exist"),
+        ("MERGE a 1 k", "CMS: key does not exist"),
+        ("MERGE a 1 wide", "CMS: width/depth is not equal"),
+        ("MERGE a 1 short", "CELL_SIZE"),
+        ("MERGE a 1 a WEIGHTS 1 2", "one weight for each source"),
+        ("MERGE a 2 a", "wrong number"),
+    ] {
+        client.refuses(&format!("CMS.{words}"), error);
+    }
+    client.refuses_with("CMS.QUERY deep", items("n", 0..1000), "fewer or shorter items");
+    client.refuses_with("CMS.INCRBY deep", (vec![0u8; 1 << 20], 1), "fewer or shorter items");
+}

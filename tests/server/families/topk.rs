@@ -1,0 +1,131 @@
+//! `TOPK.*`
+
+use super::{Family, Kind, Write, found};
+use crate::start;
+use crate::support::{Client, Zipf, items};
+use redis::Value;
+use std::collections::HashMap;
+
+pub const FAMILY: Family = Family {
+    prefix: "TOPK.",
+    category: "topk",
+    kinds: &[Kind {
+        type_name: "TopK-TYPE",
+        label: "topk",
+        small: "TOPK.RESERVE %k 3 4 2 0.9\nTOPK.ADD %k a b a",
+        create: "TOPK.RESERVE %k 20000",
+        add: "TOPK.INCRBY %k %i 9",
+        held: |client, key, written| found(client, &format!("TOPK.QUERY {key}"), written),
+    }],
+    calls: &[(
+        &["TopK-TYPE"],
+        &[
+            "TOPK.RESERVE k 3",
+            "TOPK.ADD k a x y z",
+            "TOPK.INCRBY k w 4000000000",
+            "TOPK.QUERY k a",
+            "TOPK.COUNT k a",
+            "TOPK.LIST k",
+            "TOPK.INFO k",
+        ],
+    )],
+    writes: &[Write::new("TOPK.RESERVE k 3", "topk.reserve")],
+    workload: &[
+        "TOPK.RESERVE @o 1|5|50 |8+7+0.9|100+2+1|3+9+0.9999 |EX+100000",
+        "TOPK.ADD @o same %I",
+        "TOPK.INCRBY @o %i 0|1|30|100000 same 2|4000000000",
+        "TOPK.QUERY|TOPK.COUNT @o same %I",
+        "TOPK.LIST @o |WITHCOUNT",
+        "TOPK.INFO @o",
+    ],
+};
+
+#[test]
+fn an_item_pushes_the_least_leader_out() {
+    let (_server, mut client) = start();
+    client.setup("TOPK.RESERVE k 2 100 3 0.9 EX 1000");
+    client.check("TOPK.INFO k", "k 2 width 100 depth 3 decay 0.9");
+    client.check("TOPK.ADD k a a a b b c", "nil nil nil nil nil nil");
+    client.check("TOPK.INCRBY k c 100001 d 0", "b nil");
+    client.check("TOPK.LIST k", "c a");
+    client.check("TOPK.LIST k withcount", "c 100002 a 3");
+    client.check("TOPK.QUERY k a b d", "1 0 0");
+    client.check("TOPK.COUNT k a b d", "3 2 0");
+    assert!(client.get::<i64>("TTL k") > 0);
+}
+
+/// Adds a stream. Returns how many of its true top `k` are listed, the mean relative error of their counts,
+/// where one that is missing counts 1, and the largest among those listed.
+pub fn quality(client: &mut Client, key: &str, k: usize, stream: &[String]) -> (usize, f64, f64) {
+    stream.chunks(1000).for_each(|batch| _ = client.get_with::<Value>(&format!("TOPK.ADD {key}"), batch));
+    let mut exact = HashMap::<&str, f64>::new();
+    stream.iter().for_each(|item| *exact.entry(item).or_default() += 1.0);
+    let mut counts: Vec<f64> = exact.values().copied().collect();
+    counts.sort_by(|a, b| b.total_cmp(a));
+    let listed: Vec<(String, f64)> = client.get(&format!("TOPK.LIST {key} WITHCOUNT"));
+    let right = listed.iter().map(|(item, count)| (exact[&**item], count)).filter(|&(exact, _)| exact >= counts[k - 1]);
+    let errors: Vec<f64> = right.map(|(exact, count)| (count / exact - 1.0).abs()).collect();
+    (
+        errors.len(),
+        (errors.iter().sum::<f64>() + (k - errors.len()) as f64) / k as f64,
+        errors.iter().copied().fold(0.0, f64::max),
+    )
+}
+
+#[test]
+fn without_a_shape_it_finds_the_true_leaders_and_their_counts() {
+    let (_server, mut client) = start();
+    for (k, exponent) in [(10, 1.0), (100, 0.8), (100, 1.0), (100, 1.3), (1000, 1.0)] {
+        client.setup(&format!("DEL k\nTOPK.RESERVE k {k}"));
+        let (right, _, worst) = quality(&mut client, "k", k, &Zipf::new(100_000, exponent, 1).items(1_000_000));
+        println!("k {k}, exponent {exponent}: {right} right, counts within {worst:.3}");
+        assert!(right >= k * 95 / 100 && (k > 100 || worst <= 0.05), "{k} {exponent}: {right} {worst}");
+    }
+}
+
+#[test]
+fn a_count_stays_at_the_largest() {
+    let (_server, mut client) = start();
+    client.setup("TOPK.RESERVE k 1\nTOPK.INCRBY k a 4294967295 a 4294967295\nTOPK.ADD k a");
+    client.check("TOPK.LIST k WITHCOUNT", "a 4294967295");
+    client.check("TOPK.COUNT k a", "4294967295");
+}
+
+/// Unit by unit, this would be 400 billion steps in each row.
+#[test]
+fn a_large_increment_takes_a_few_steps_at_any_decay() {
+    let (_server, mut client) = start();
+    let increments: Vec<_> = items("n", 0..100).into_iter().zip(4_000_000_000u32..).collect();
+    for decay in ["1", "0.9999999999", "0.9", "1e-300"] {
+        client.setup(&format!("DEL k\nTOPK.RESERVE k 5 2 7 {decay}"));
+        assert_eq!(client.get_with::<Vec<Option<String>>>("TOPK.INCRBY k", &increments).len(), 100);
+    }
+}
+
+#[test]
+fn items_are_any_bytes_through_a_reload() {
+    let (_server, mut client) = start();
+    client.setup("TOPK.RESERVE k 5");
+    client.get_with::<Value>("TOPK.ADD k", ["", "a\0b", "a\0b", "a\0c", "a\0c", "a\0c"].as_slice());
+    client.setup("DEBUG RELOAD");
+    assert_eq!(client.get::<Vec<String>>("TOPK.LIST k"), ["a\0c", "a\0b", ""]);
+}
+
+#[test]
+fn bad_arguments_are_named() {
+    let (_server, mut client) = start();
+    client.setup("TOPK.RESERVE a 3");
+    for (words, error) in [
+        ("RESERVE a 3", "TopK: key already exists"),
+        ("RESERVE k 0", "k must be"),
+        ("RESERVE k 3 8", "wrong number"),
+        ("RESERVE k 3 8 7 1.5", "decay must be"),
+        ("RESERVE k 3 4000000000 7 0.9", "OOM"),
+        ("ADD k x", "TopK: key does not exist"),
+        ("LIST k", "TopK: key does not exist"),
+        ("INCRBY a x 1 y 4294967296", "from 0 to 4294967295"),
+        ("LIST a WITHSCORES", "unknown option"),
+    ] {
+        client.refuses(&format!("TOPK.{words}"), error);
+    }
+}
