@@ -5,7 +5,8 @@ use sluice::codec::{self, DecodeError, Sink, Source, Tape};
 use sluice::families::bloom::core::{Filter, Strictness};
 use sluice::families::bloom::format::{self as bloom_format, v1};
 use sluice::families::hll::core::builtin::{self, Builtin};
-use sluice::families::hll::core::{Operand, Precision, Sketch, Union};
+use sluice::families::hll::core::{Operand, Precision, Sketch, union_of};
+use sluice::families::hll::format as hll_format;
 use sluice::families::limiter::core::gcra::{Found, Gcra, Rate, RateMeter};
 use sluice::families::limiter::core::leases::Leases;
 use sluice::families::limiter::core::quota::{Quota, QuotaMeter};
@@ -91,12 +92,12 @@ impl Decoder {
             Self::CountMin => use_countmin(countmin::format::load_sized(tape, RULE).ok()?),
             Self::TopK => use_top_k(topk::format::load(tape, RULE).ok()?),
             Self::Digest => use_digest(tdigest::format::load(tape, RULE).ok()?),
-            Self::Sketch => use_sketch(Sketch::decode(bytes).ok()?),
+            Self::Sketch => use_sketch(hll_format::decode(bytes).ok()?),
             Self::Builtin => {
                 let string = Builtin::parse(bytes).ok()?;
                 let changed = string.with_items(items());
                 assert!(changed.is_none_or(|string| Builtin::parse(&string).is_ok()));
-                use_sketch(Union::of(vec![Operand::Builtin(string)], Precision::BUILTIN).to_sketch());
+                use_sketch(Sketch::of(&union_of(vec![Operand::Builtin(string)], Precision::BUILTIN)));
             }
             Self::Gcra => use_gcra(limit_format::load_gcra(tape).ok()?),
             Self::Quota => use_quota(limit_format::load_quota(tape).ok()?),
@@ -248,8 +249,8 @@ fn use_digest(mut digest: tdigest::core::Digest) {
 
 fn use_sketch(mut sketch: Sketch) {
     sketch.add(items());
-    assert_eq!(Sketch::decode(&sketch.encode()).unwrap().count(), sketch.count());
-    let union = Union::of(vec![Operand::Native(&sketch)], sketch.precision().min(Precision::BUILTIN));
+    assert_eq!(hll_format::decode(&hll_format::encode(&sketch)).unwrap().count(), sketch.count());
+    let union = union_of(vec![Operand::Native(&sketch)], sketch.precision().min(Precision::BUILTIN));
     assert!(union.count() > 0);
     assert!(sketch.precision() < Precision::BUILTIN || Builtin::parse(builtin::encode(&union)).is_ok());
 }

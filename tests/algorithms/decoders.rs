@@ -7,7 +7,8 @@ use proptest::prelude::*;
 use sluice::families::bloom::core::{Filter, Kind};
 use sluice::families::bloom::format as bloom_format;
 use sluice::families::cuckoo::format as cuckoo_format;
-use sluice::families::hll::core::{Operand, Precision, Sketch, Union, builtin};
+use sluice::families::hll::core::{Precision, Sketch, builtin};
+use sluice::families::hll::format as hll_format;
 use sluice::families::limiter::core::gcra::{Found, Rate, RateMeter};
 use sluice::families::limiter::core::leases::Leases;
 use sluice::families::limiter::core::quota::QuotaMeter;
@@ -128,9 +129,9 @@ fn sketch_samples() -> Vec<Sample> {
         in_batches(0..count, |items| _ = sketch.add(items));
         sketch
     };
-    let string = |count| builtin::encode(&Union::of(vec![Operand::Native(&sketch(14, count))], Precision::BUILTIN));
+    let string = |count| builtin::encode(&sketch(14, count).registers());
     let native = [(4, 1), (4, 99), (9, 999), (14, 20)]
-        .map(|(bits, count)| (Decoder::Sketch, sketch(bits, count).encode().to_vec()));
+        .map(|(bits, count)| (Decoder::Sketch, hll_format::encode(&sketch(bits, count)).to_vec()));
     native.into_iter().chain([20, 9999].map(|count| (Decoder::Builtin, string(count)))).collect()
 }
 

@@ -7,6 +7,7 @@ mod decoders;
 mod filters;
 mod layout;
 mod limiter;
+mod overlap;
 mod prefix_table;
 mod tdigest;
 

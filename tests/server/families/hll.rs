@@ -27,6 +27,7 @@ pub const FAMILY: Family = Family {
             "PF.COUNT k own",
             "PF.MERGE k",
             "PF.MERGE new k",
+            "PF.OVERLAP k own",
             "PF.EXPORT k",
             "PF.INFO k",
         ],
@@ -37,7 +38,7 @@ pub const FAMILY: Family = Family {
         "PF.INSERT @h PRECISION 4|10|14|18 EX 100000 ITEMS %I",
         "PF.BULKADD @h %b",
         "PF.MERGE @h @h @h",
-        "PF.COUNT @h @h",
+        "PF.COUNT|PF.OVERLAP @h @h",
         "PF.EXPORT|PF.INFO @h",
         "PFADD @h %I",
     ],
@@ -129,11 +130,16 @@ fn a_corrupt_string_gets_an_error() {
     client.setup("SET text hello\nPFADD sparse a b c\nAPPEND sparse xx");
     client.get_with::<Value>("PFADD dense", items("n", 0..5000));
     client.get_with::<Value>("SETRANGE dense 100", b"\xff\xff\xff");
-    for words in ["ADD % a", "COUNT %", "COUNT other %", "MERGE %", "MERGE other %", "EXPORT %", "INFO %"] {
+    for words in
+        ["ADD % a", "COUNT %", "COUNT other %", "MERGE %", "MERGE other %", "OVERLAP other %", "EXPORT %", "INFO %"]
+    {
         let on = |key| format!("PF.{}", words.replace('%', key));
         client.refuses(&on("text"), "WRONGTYPE Key is not a valid HyperLogLog string value.");
         client.refuses(&on("sparse"), "INVALIDOBJ Corrupted HLL object detected");
-        client.refuses(&on("dense"), "INVALIDOBJ Corrupted HLL object detected");
+        // An add reads only the register that it may raise.
+        if !words.starts_with("ADD") {
+            client.refuses(&on("dense"), "INVALIDOBJ Corrupted HLL object detected");
+        }
     }
 }
 
@@ -172,4 +178,36 @@ fn options_apply_at_creation() {
     client.refuses("PF.INSERT n a b", "unknown option 'a'");
     client.refuses("PF.INFO n", "not found");
     client.check("PF.EXPORT n", "nil");
+}
+
+#[test]
+fn an_overlap_takes_any_two_keys() {
+    let (_server, mut client) = start();
+    client.get_with::<Value>("PF.INSERT first PRECISION 16 ITEMS", items("n", 0..30_000));
+    client.get_with::<Value>("PFADD second", items("n", 20_000..80_000));
+    client.setup("COPY first copy\nPF.ADD a x y z\nPF.ADD b y z v w");
+    client.check("PF.OVERLAP a b", "both 2 only_first 1 only_second 2 standard_error 0");
+    let count = client.run("PF.COUNT first");
+    client.check("PF.OVERLAP first missing", &format!("both 0 only_first {count} only_second 0 standard_error 0"));
+    client.check("PF.OVERLAP missing missing", "both 0 only_first 0 only_second 0 standard_error 0");
+    for other in ["copy", "first"] {
+        assert!(
+            client
+                .run(&format!("PF.OVERLAP first {other}"))
+                .starts_with(&format!("both {count} only_first 0 only_second 0 "))
+        );
+    }
+    let [both, only_first, only_second, error] = ["both", "only_first", "only_second", "standard_error"]
+        .map(|name| client.field("PF.OVERLAP first second", name));
+    assert!((100..400).contains(&error) && both.abs_diff(10_000) <= 3 * error, "{both} {error}");
+    assert!(only_first.abs_diff(20_000) < 1000 && only_second.abs_diff(50_000) < 1500);
+}
+
+#[test]
+fn a_dense_sketch_takes_six_tenths_of_a_builtin_one() {
+    let (_server, mut client) = start();
+    for round in 0..10 {
+        client.get_with::<Value>("PF.ADD ours", items("n", round * 8000..round * 8000 + 8000));
+        assert!(client.get::<u64>("MEMORY USAGE ours") <= 14_336 * 6 / 10);
+    }
 }

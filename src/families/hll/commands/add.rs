@@ -2,6 +2,7 @@
 
 use super::super::core::builtin::{self, Builtin};
 use super::super::core::{Precision, Sketch};
+use super::super::format;
 use super::super::types::SketchType;
 use super::operand::operand;
 use crate::command::params::{DATA, EX, FRAMING, ITEM, ITEMS, KEY, RECORD};
@@ -87,11 +88,11 @@ fn add_to_other<'a, 'i>(
         sketch.add(items);
         return Ok((true, command::create::<SketchType>(key, sketch, creation.time_to_live, Effect::Verbatim)));
     }
-    let string = Builtin::parse(key.string().ok_or_else(Error::wrong_type)?)?;
-    let changed = if string.is_dense() {
+    let string = key.string().ok_or_else(Error::wrong_type)?;
+    let changed = if Builtin::looks_dense(&string) {
         builtin::add_to_dense(key.string_mut().ok_or_else(Error::wrong_type)?, items)
     } else {
-        string.with_items(items).map(|string| key.overwrite_string(&string)).is_some()
+        Builtin::parse(string)?.with_items(items).map(|string| key.overwrite_string(&string)).is_some()
     };
     Ok((changed, Effect::verbatim_if(changed)))
 }
@@ -101,7 +102,7 @@ pub const SYNC: Command = Command::internal(c"pf.sync", &[RECORD, KEY], handler(
 
 fn sync(Call { context, mut keys, argv }: Call) -> Outcome {
     let [record, name] = Args::new(argv).exactly()?;
-    let sketch = Sketch::decode(record.bytes())?;
+    let sketch = format::decode(record.bytes())?;
     keys.write(name, SYNC.name, |key| {
         if context.origin() == Origin::Client && operand(key)?.is_some() {
             return Err(Error::already_exists());

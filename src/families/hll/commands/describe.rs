@@ -1,6 +1,6 @@
 //! Commands that show one sketch.
 
-use super::super::core::{Operand, Precision, Sketch, Union, builtin};
+use super::super::core::{Encoding, Operand, Precision, Sketch, builtin, union_of};
 use super::operand::operand;
 use crate::command::Args;
 use crate::command::params::KEY;
@@ -19,7 +19,7 @@ fn export(Call { context, mut keys, argv }: Call) -> Outcome {
                 operand.precision().bits()
             )));
         }
-        Some(operand) => context.reply_bytes(&builtin::encode(&Union::of(vec![operand], Precision::BUILTIN))),
+        Some(operand) => context.reply_bytes(&builtin::encode(&union_of(vec![operand], Precision::BUILTIN))),
         None => context.reply_null(),
     }
     Ok(())
@@ -35,7 +35,7 @@ fn info(Call { context, mut keys, argv }: Call) -> Outcome {
     let operand = operand(&key)?.ok_or_else(Error::not_found)?;
     let (encoding, bytes) = match &operand {
         Operand::Native(sketch) => {
-            (if sketch.is_dense() { c"dense" } else { c"sparse" }, size_of::<Sketch>() + sketch.heap_bytes())
+            (if sketch.encoding() == Encoding::Dense { c"dense" } else { c"sparse" }, size_of::<Sketch>() + sketch.heap_bytes())
         }
         Operand::Builtin(string) => {
             (if string.is_dense() { c"builtin-dense" } else { c"builtin-sparse" }, key.string_len().unwrap_or(0))

@@ -3,7 +3,8 @@
 mod add;
 mod describe;
 mod operand;
+mod overlap;
 mod union;
 
 pub const ALL: &[crate::host::Command] =
-    &[add::ADD, add::INSERT, add::BULK_ADD, union::COUNT, union::MERGE, describe::EXPORT, describe::INFO, add::SYNC];
+    &[add::ADD, add::INSERT, add::BULK_ADD, union::COUNT, union::MERGE, overlap::OVERLAP, describe::EXPORT, describe::INFO, add::SYNC];

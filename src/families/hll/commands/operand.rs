@@ -1,6 +1,6 @@
 //! What a key holds: one of our sketches, or one of the server's HyperLogLog strings.
 
-use super::super::core::Operand;
+use super::super::core::{Operand, Precision};
 use super::super::core::builtin::{Builtin, Invalid};
 use super::super::types::SketchType;
 use crate::host::{Error, Key, Outcome};
@@ -34,4 +34,8 @@ pub fn operands<'k>(keys: &'k [Key]) -> Outcome<Vec<Operand<'k>>> {
         operands.extend(operand(key)?);
     }
     Ok(operands)
+}
+
+pub fn lowest_precision<'a>(operands: impl IntoIterator<Item = &'a Operand<'a>>) -> Precision {
+    operands.into_iter().map(Operand::precision).min().unwrap_or(Precision::BUILTIN)
 }

@@ -1,19 +1,15 @@
 //! Counting and merging several sketches.
 
-use super::super::core::{Operand, Precision, Union};
+use super::super::core::{Operand, Sketch, union_of};
 use super::super::types::SketchType;
-use super::operand::{operand, operands};
+use super::operand::{lowest_precision, operand, operands};
 use crate::command::Args;
 use crate::command::params::{DESTINATION, KEY, SOURCES};
 use crate::host::{Call, Command, Effect, Error, Outcome, handler};
 
-fn lowest_precision(operands: &[Operand]) -> Precision {
-    operands.iter().map(Operand::precision).min().unwrap_or(Precision::BUILTIN)
-}
-
 fn count_union(operands: Vec<Operand>) -> i64 {
     let precision = lowest_precision(&operands);
-    if operands.is_empty() { 0 } else { Union::of(operands, precision).count() }
+    if operands.is_empty() { 0 } else { union_of(operands, precision).count() }
 }
 
 pub const COUNT: Command = Command::read(c"pf.count", &[KEY.many()], handler(count))
@@ -48,12 +44,12 @@ fn merge(Call { context, mut keys, argv }: Call) -> Outcome {
                 own.bits()
             )));
         }
-        let union = Union::of(operands, precision);
+        let union = union_of(operands, precision);
         let changed = match destination {
             Some(Operand::Native(_)) => key.get_mut::<SketchType>().is_some_and(|mut sketch| sketch.replace_with(&union)),
             Some(Operand::Builtin(string)) => string.replaced_with(&union).map(|string| key.overwrite_string(&string)).is_some(),
             None => {
-                key.put::<SketchType>(union.to_sketch());
+                key.put::<SketchType>(Sketch::of(&union));
                 true
             }
         };

@@ -8,9 +8,8 @@
 
 use super::kernels;
 use super::precision::Precision;
-use super::union::{Operand, Union};
+use super::registers::Registers;
 use crate::simd;
-use bitvec::prelude::*;
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -38,10 +37,15 @@ pub struct Builtin<'a> {
 }
 
 impl<'a> Builtin<'a> {
+    /// Whether `string` has the header and the length of a dense one. Its registers are not read.
+    pub fn looks_dense(string: &[u8]) -> bool {
+        string.starts_with(b"HYLL\0") && string.len() == HEADER_BYTES + DENSE_BYTES
+    }
+
     pub fn parse(string: impl Into<Cow<'a, [u8]>>) -> Result<Self, Invalid> {
         let string = string.into();
         let (is_dense, body) = match string.split_first_chunk::<HEADER_BYTES>() {
-            Some(([b'H', b'Y', b'L', b'L', 0, ..], body)) if body.len() == DENSE_BYTES => (true, body),
+            Some((_, body)) if Self::looks_dense(&string) => (true, body),
             Some(([b'H', b'Y', b'L', b'L', 1, ..], body)) => (false, body),
             _ => return Err(Invalid::NotHyperLogLog),
         };
@@ -57,8 +61,8 @@ impl<'a> Builtin<'a> {
         self.is_dense
     }
 
-    /// Raises `registers`, one to a byte, to this string's.
-    pub(super) fn raise(&self, registers: &mut [u8]) {
+    pub(super) fn raise_plain(&self, registers: &mut Registers) {
+        let registers = registers.values_mut();
         if self.is_dense {
             kernels::absorb_stream(simd::level(), registers, &self.string[HEADER_BYTES..]);
         } else {
@@ -66,32 +70,36 @@ impl<'a> Builtin<'a> {
         }
     }
 
-    fn union(&self) -> Union {
-        Union::of(vec![Operand::Builtin(self.clone())], PRECISION)
+    fn registers(&self) -> Registers {
+        let mut registers = Registers::empty(PRECISION);
+        self.raise_plain(&mut registers);
+        registers
     }
 
     /// The string with `items` added, if they change it.
     pub fn with_items<'i>(&self, items: impl Iterator<Item = (usize, &'i [u8])>) -> Option<Vec<u8>> {
-        let mut union = self.union();
+        let mut union = self.registers();
         let before = union.summary();
         union.add(items);
         (union.summary() != before).then(|| encode(&union))
     }
 
     /// The string of a union that includes this one, if the two differ.
-    pub fn replaced_with(&self, union: &Union) -> Option<Vec<u8>> {
-        (self.union().registers() != union.registers()).then(|| encode(union))
+    pub fn replaced_with(&self, union: &Registers) -> Option<Vec<u8>> {
+        (self.registers() != *union).then(|| encode(union))
     }
 }
 
-/// Adds to a dense `string` in place. Returns whether any register changed.
+/// Adds in place to a `string` that looks dense. Returns whether any register changed. Like `PFADD`, it reads only
+/// the registers that it may raise.
 pub fn add_to_dense<'i>(string: &mut [u8], items: impl Iterator<Item = (usize, &'i [u8])>) -> bool {
     let (header, body) = string.split_at_mut(HEADER_BYTES);
     let mut changed = false;
     for (index, value) in items.map(|(_, item)| PRECISION.locate(item)) {
-        let register = &mut body.view_bits_mut::<Lsb0>()[6 * index..][..6];
-        if register.load_le::<u8>() < value {
-            register.store_le(value);
+        let (bytes, shift) = (&mut body.as_chunks_mut::<3>().0[index / 4], index % 4 * 6);
+        let four = u32::from_le_bytes([bytes[0], bytes[1], bytes[2], 0]);
+        if four >> shift & 63 < value.into() {
+            bytes.copy_from_slice(&(four & !(63 << shift) | u32::from(value) << shift).to_le_bytes()[..3]);
             header[HEADER_BYTES - 1] |= STALE;
             changed = true;
         }
@@ -120,13 +128,13 @@ fn each_run(body: &[u8], mut visit: impl FnMut(Range<usize>, u8)) -> Option<()> 
 }
 
 /// The string of a union at [`Precision::BUILTIN`], sparse where that fits.
-pub fn encode(union: &Union) -> Vec<u8> {
+pub fn encode(union: &Registers) -> Vec<u8> {
     let header = |encoding| [&b"HYLL"[..], &[encoding], &[0; 10], &[STALE]].concat();
     encode_sparse(union, header(1)).unwrap_or_else(|| {
         let mut out = header(0);
         out.resize(HEADER_BYTES + DENSE_BYTES, 0);
         for (bytes, &[a, b, c, d]) in
-            out[HEADER_BYTES..].as_chunks_mut().0.iter_mut().zip(union.registers().as_chunks().0)
+            out[HEADER_BYTES..].as_chunks_mut().0.iter_mut().zip(union.values().as_chunks().0)
         {
             *bytes = [a | b << 6, b >> 2 | c << 4, c >> 4 | d << 2];
         }
@@ -134,7 +142,7 @@ pub fn encode(union: &Union) -> Vec<u8> {
     })
 }
 
-fn encode_sparse(union: &Union, mut out: Vec<u8>) -> Option<Vec<u8>> {
+fn encode_sparse(union: &Registers, mut out: Vec<u8>) -> Option<Vec<u8>> {
     let push_zeros = |out: &mut Vec<u8>, count: usize| match count {
         0 => {}
         1..=64 => out.push(count as u8 - 1),
@@ -164,9 +172,10 @@ fn encode_sparse(union: &Union, mut out: Vec<u8>) -> Option<Vec<u8>> {
 mod tests {
     use super::super::sketch::tests::sketch_of;
     use super::*;
+    use bitvec::prelude::*;
 
     fn string_of(items: u64) -> Vec<u8> {
-        encode(&Union::of_sketch(&sketch_of(PRECISION, 0..items)))
+        encode(&sketch_of(PRECISION, 0..items).registers())
     }
 
     #[test]
@@ -175,7 +184,7 @@ mod tests {
             let string = string_of(items);
             let parsed = Builtin::parse(&string).unwrap();
             assert_eq!(parsed.is_dense(), is_dense);
-            assert!(parsed.union().to_sketch().encode() == sketch_of(PRECISION, 0..items).encode());
+            assert!(parsed.registers() == sketch_of(PRECISION, 0..items).registers());
         }
     }
 

@@ -1,54 +1,153 @@
-//! Every register, at six bits each, laid out so that vectors unpack them without shuffles.
+//! Every register, as four bits above the least one, the *base*. The idea is DataSketches' `HLL_4`.
 //!
-//! A group of 256 registers is three rows of 64 bytes. Registers 0 to 191 are the top six bits of
-//! those bytes in order. Register 192 + i is spread over the low two bits of byte i of each row,
-//! highest bits first.
+//! A register more than 15 above the base, an *exception*, has 15 in its place and its value in a list.
+//! Chance makes about ten of them at precision 14. A group of 128 registers is 64 bytes: the low halves
+//! of the bytes, then the high halves, so that vectors unpack them without shuffles.
 
+use super::kernels::{self, GROUP_REGISTERS, MOST_OFFSET, ROW};
 use super::precision::{Precision, Register};
+use super::registers::Registers;
+use crate::memory::{Footprint, Relocator, size_class};
+use crate::simd;
 
-pub const ROW: usize = 64;
-pub const GROUP_REGISTERS: usize = 4 * ROW;
-pub const GROUP_BYTES: usize = 3 * ROW;
+/// The base and its count sit outside the box, since most adds to a large sketch need nothing else.
+#[derive(Clone)]
+pub struct Dense {
+    base: u8,
+    /// How many registers are at the base.
+    at_base: u32,
+    body: Box<Body>,
+}
 
 #[derive(Clone)]
-pub struct Dense(pub Box<[[u8; GROUP_BYTES]]>);
+struct Body {
+    offsets: Box<[u8]>,
+    /// Sorted. Each is an index, then six bits of value.
+    exceptions: Vec<u32>,
+}
 
-/// Precisions below 8 leave the rest of one group zero.
-pub fn groups(precision: Precision) -> usize {
-    precision.registers().div_ceil(GROUP_REGISTERS)
+pub fn exception((index, value): Register) -> u32 {
+    (index as u32) << 6 | u32::from(value)
+}
+
+pub fn register(exception: u32) -> Register {
+    (exception as usize >> 6, exception as u8 & 63)
+}
+
+/// Precisions below 7 leave the rest of one group zero.
+pub fn offset_bytes(precision: Precision) -> usize {
+    precision.registers().div_ceil(GROUP_REGISTERS) * ROW
 }
 
 impl Dense {
-    pub fn empty(precision: Precision) -> Self {
-        Self(vec![[0; GROUP_BYTES]; groups(precision)].into())
+    pub fn of(registers: &Registers) -> Self {
+        let mut offsets: Box<[u8]> = vec![0; offset_bytes(registers.precision())].into();
+        let (base, at_base) = kernels::least(simd::level(), registers.values());
+        let mut exceptions = Vec::new();
+        kernels::pack(simd::level(), registers.padded(), base, &mut offsets, |register| exceptions.push(exception(register)));
+        exceptions.shrink_to_fit();
+        Self { base, at_base, body: Box::new(Body { offsets, exceptions }) }
     }
 
-    #[inline]
-    pub fn bytes(&self) -> &[u8] {
-        self.0.as_flattened()
+    pub fn base(&self) -> u8 {
+        self.base
+    }
+
+    pub fn offsets(&self) -> &[u8] {
+        &self.body.offsets
+    }
+
+    pub fn exceptions(&self) -> &[u32] {
+        &self.body.exceptions
+    }
+
+    /// Raises `registers` to those of each of `sources`.
+    pub fn raise_plain(sources: &mut [&Self], registers: &mut Registers) {
+        sources.sort_unstable_by_key(|source| source.base);
+        for alike in sources.chunk_by(|a, b| a.base == b.base) {
+            registers.absorb_offsets(alike[0].base, &alike.iter().map(|source| source.offsets()).collect::<Vec<_>>());
+        }
+        sources.iter().flat_map(|source| source.exceptions()).for_each(|&exception| registers.raise(register(exception)));
     }
 
     /// Raises a register, and returns the value it had if that was lower.
     #[inline(always)]
-    pub fn raise(&mut self, (index, value): Register) -> Option<u8> {
-        let group = &mut self.0[index / GROUP_REGISTERS];
-        let (row, column) = (index % GROUP_REGISTERS / ROW, index % ROW);
-        let [a, b, c] = [0, 1, 2].map(|row| u32::from(group[row * ROW + column]));
-        // All four registers of the column, one to a byte, so that picking one needs no branch.
-        let spread = (a & 3) << 4 | (b & 3) << 2 | c & 3;
-        let old = ((a | b << 8 | c << 16 | spread << 26) >> (8 * row + 2)) as u8 & 63;
-        if value <= old {
+    pub fn raise(&mut self, precision: Precision, (index, value): Register) -> Option<u8> {
+        let wanted = value.saturating_sub(self.base);
+        let (byte, shift) = (&mut self.body.offsets[index / GROUP_REGISTERS * ROW + index % ROW], index / ROW % 2 * 4);
+        let offset = *byte >> shift & MOST_OFFSET;
+        if wanted <= offset {
             return None;
         }
-        if row < 3 {
-            let byte = &mut group[row * ROW + column];
-            *byte = *byte & 3 | value << 2;
-        } else {
-            for (row, bits) in [value >> 4, value >> 2, value].into_iter().enumerate() {
-                let byte = &mut group[row * ROW + column];
-                *byte = *byte & !3 | bits & 3;
-            }
+        *byte += (wanted.min(MOST_OFFSET) - offset) << shift;
+        let old = if wanted > MOST_OFFSET { self.raise_exception((index, value), self.base + offset)? } else { self.base + offset };
+        self.at_base -= u32::from(offset == 0);
+        if self.at_base == 0 {
+            self.raise_base(precision);
         }
         Some(old)
+    }
+
+    /// `in_place` is the register's value if it is no exception yet.
+    #[cold]
+    fn raise_exception(&mut self, (index, value): Register, in_place: u8) -> Option<u8> {
+        let exceptions = &mut self.body.exceptions;
+        match exceptions.binary_search_by_key(&index, |&exception| register(exception).0) {
+            Ok(at) => {
+                let old = register(exceptions[at]).1;
+                exceptions[at] = exception((index, value.max(old)));
+                (old < value).then_some(old)
+            }
+            Err(at) => {
+                exceptions.insert(at, exception((index, value)));
+                Some(in_place)
+            }
+        }
+    }
+
+    #[cold]
+    fn raise_base(&mut self, precision: Precision) {
+        let mut registers = Registers::empty(precision);
+        Self::raise_plain(&mut [self], &mut registers);
+        *self = Self::of(&registers);
+    }
+}
+
+impl Footprint for Dense {
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        size_class(size_of::<Body>()) + self.body.offsets.len() + size_class(self.body.exceptions.capacity() * size_of::<u32>())
+    }
+
+    fn relocate(&mut self, relocator: &mut Relocator) {
+        relocator.boxed(&mut self.body);
+        relocator.slice(&mut self.body.offsets);
+        relocator.vec(&mut self.body.exceptions);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_registers_stay_right() {
+        let mut random = fastrand::Rng::with_seed(6);
+        for precision in [4, 6, 7, 10].into_iter().filter_map(Precision::new) {
+            // With one register kept at zero, the base cannot rise and nearly all become exceptions.
+            for first_index in [0, 1] {
+                let mut plain = Registers::empty(precision);
+                let mut dense = Dense::of(&plain);
+                for step in 0..200 * precision.registers() {
+                    let highest = (2 + step / precision.registers() / 3).min(precision.max_value().into()) as u8;
+                    let (index, value) = (random.usize(first_index..precision.registers()), random.u8(1..=highest));
+                    assert_eq!(dense.raise(precision, (index, value)), Some(plain.values()[index]).filter(|&old| old < value));
+                    plain.raise((index, value));
+                }
+                let fresh = Dense::of(&plain);
+                assert_eq!((dense.base, dense.at_base, dense.offsets(), dense.exceptions()), (fresh.base, fresh.at_base, fresh.offsets(), fresh.exceptions()));
+                assert!(dense.heap_bytes() <= 9 * precision.registers() + 128);
+            }
+        }
     }
 }

@@ -2,28 +2,53 @@
 //!
 //! "Plain" registers are one to a byte, padded to whole groups.
 
-use super::dense::{GROUP_BYTES, GROUP_REGISTERS, ROW};
-use super::precision::Precision;
+use super::precision::{Precision, Register};
 use super::summary::Summary;
 use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x64, u16x32, u32x16};
 
-/// Raises `plain` registers to those of each of the `dense` arrays.
-pub fn absorb(level: Level, plain: &mut [u8], dense: &[&[u8]]) {
+/// The bytes of one vector.
+pub const ROW: usize = 64;
+/// A dense sketch has this many registers in one row.
+pub const GROUP_REGISTERS: usize = 2 * ROW;
+pub const MOST_OFFSET: u8 = 15;
+
+/// Raises `plain` registers to `base` plus the offsets of each of the `dense` arrays.
+pub fn absorb(level: Level, plain: &mut [u8], base: u8, dense: &[&[u8]]) {
     // Several sources to a pass save stores; more than this outrun the hardware prefetcher.
     let (fours, rest) = dense.as_chunks::<4>();
     dispatch!(level, simd => {
         for &sources in fours {
-            absorb_pass(simd, plain, sources);
+            absorb_pass(simd, plain, base, sources);
         }
         // A source that is taken twice changes nothing.
         for pair in rest.chunks(2) {
-            absorb_pass(simd, plain, [pair[0], pair[pair.len() - 1]]);
+            absorb_pass(simd, plain, base, [pair[0], pair[pair.len() - 1]]);
         }
     });
 }
 
-pub fn pack(level: Level, plain: &[u8], dense: &mut [u8]) {
-    dispatch!(level, simd => pack_groups(simd, plain, dense));
+/// The least of some registers, and how many have that value.
+pub fn least(level: Level, values: &[u8]) -> (u8, u32) {
+    dispatch!(level, _simd => {
+        let least = values.iter().copied().fold(u8::MAX, u8::min);
+        // In pieces whose counts fit a byte, so that a vector has the most lanes.
+        let count = |piece: &[u8]| piece.iter().map(|&value| u8::from(value == least)).fold(0, u8::wrapping_add);
+        (least, values.chunks(GROUP_REGISTERS).map(|piece| u32::from(count(piece))).sum())
+    })
+}
+
+/// Writes `plain` registers as offsets from `base`, and reports in order those that are too high for that.
+pub fn pack(level: Level, plain: &[u8], base: u8, dense: &mut [u8], mut report: impl FnMut(Register)) {
+    dispatch!(level, simd => {
+        for (group, (values, out)) in plain.chunks_exact(GROUP_REGISTERS).zip(dense.chunks_exact_mut(ROW)).enumerate() {
+            let (low, high) = (row(simd, values, 0).max(base) - base, row(simd, values, 1).max(base) - base);
+            (low.min(MOST_OFFSET) | high.min(MOST_OFFSET) << 4).store_slice(out);
+            if low.max(high).reduce_max() > MOST_OFFSET {
+                let registers = (group * GROUP_REGISTERS..).zip(values.iter().copied());
+                registers.filter(|&(_, value)| value > base + MOST_OFFSET).for_each(&mut report);
+            }
+        }
+    });
 }
 
 /// The summary of `plain` registers, or `None` if one is higher than a hash can make it.
@@ -79,36 +104,27 @@ fn row<S: Simd>(simd: S, bytes: &[u8], index: usize) -> u8x64<S> {
 }
 
 #[inline(always)]
-fn absorb_pass<S: Simd, const N: usize>(simd: S, plain: &mut [u8], sources: [&[u8]; N]) {
+fn absorb_pass<S: Simd, const N: usize>(simd: S, plain: &mut [u8], base: u8, sources: [&[u8]; N]) {
     let plain = plain.as_chunks_mut::<GROUP_REGISTERS>().0;
-    let sources = sources.map(|source| &source.as_chunks::<GROUP_BYTES>().0[..plain.len()]);
+    let sources = sources.map(|source| &source.as_chunks::<ROW>().0[..plain.len()]);
     for (index, out) in plain.iter_mut().enumerate() {
-        let mut most = [u8x64::splat(simd, 0); 4];
+        let (mut low, mut high) = (u8x64::splat(simd, 0), u8x64::splat(simd, 0));
         for source in sources {
-            let group = &source[index];
-            let (a, b, c) = (row(simd, group, 0), row(simd, group, 1), row(simd, group, 2));
-            // The low two bits cannot change which register is the greater, so they stay in.
-            let spread = (a & 3) << 4 | (b & 3) << 2 | c & 3;
-            most = [most[0].max(a), most[1].max(b), most[2].max(c), most[3].max(spread)];
+            let bytes = row(simd, &source[index], 0);
+            // The low half cannot change which high half is the greater, so it stays in.
+            (low, high) = (low.max(bytes & MOST_OFFSET), high.max(bytes));
         }
-        for (at, registers) in [most[0] >> 2, most[1] >> 2, most[2] >> 2, most[3]].into_iter().enumerate() {
-            row(simd, out, at).max(registers).store_slice(&mut out[at * ROW..][..ROW]);
-        }
+        row(simd, out, 0).max(low + base).store_slice(&mut out[..ROW]);
+        row(simd, out, 1).max((high >> 4) + base).store_slice(&mut out[ROW..]);
     }
 }
 
-#[inline(always)]
-fn pack_groups<S: Simd>(simd: S, plain: &[u8], dense: &mut [u8]) {
-    for (registers, group) in plain.chunks_exact(GROUP_REGISTERS).zip(dense.chunks_exact_mut(GROUP_BYTES)) {
-        let spread = row(simd, registers, 3);
-        for (at, bits) in [spread >> 4, spread >> 2, spread].into_iter().enumerate() {
-            (row(simd, registers, at) << 2 | bits & 3).store_slice(&mut group[at * ROW..][..ROW]);
-        }
-    }
-}
-
-/// A histogram does not vectorise, but a table look-up weighs eight values in one pass, and the
-/// registers of a sketch seldom span more than 24.
+/// The estimator needs the sum of 2^-value. A histogram would give it, but does not vectorise. So:
+///
+/// 1. Find the least and the greatest register. They are seldom more than 24 apart.
+/// 2. Cut that range into *bands* of eight values. In one pass for each band, a table look-up turns
+///    each register into 128, 64, ... 1, or 0 if it is outside the band, and these are added up.
+/// 3. Shift each band's sum to its place, and count the zeros and the saturated registers apart.
 #[inline(always)]
 fn summarise_bands<S: Simd>(simd: S, precision: Precision, plain: &[u8]) -> Option<Summary> {
     const COUNT: [u8; 8] = [1, 0, 0, 0, 0, 0, 0, 0];
@@ -156,19 +172,7 @@ fn weigh<S: Simd>(simd: S, plain: &[u8], first: u8, weights: [u8; 8]) -> u32 {
 
 #[cfg(test)]
 mod tests {
-    use super::super::dense::{Dense, groups};
     use super::*;
-
-    /// The twins work a register at a time, through the code that an add uses.
-    fn twins(precision: Precision, plain: &[u8]) -> (Dense, Summary) {
-        let (mut dense, mut summary) = (Dense::empty(precision), Summary::empty(precision));
-        for (index, &value) in plain.iter().enumerate() {
-            if let Some(old) = dense.raise((index, value)) {
-                summary.raise(precision, old, value);
-            }
-        }
-        (dense, summary)
-    }
 
     #[test]
     fn every_level_reads_a_stream_as_bitvec_does() {
@@ -191,23 +195,29 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(4);
         for (name, level) in crate::simd::available() {
             for precision in [4, 7, 8, 11, 14, 18].into_iter().filter_map(Precision::new) {
-                let (len, top) = (groups(precision) * GROUP_REGISTERS, precision.max_value());
-                let mut union = vec![0; len];
-                let mut sources = Vec::new();
+                let (len, top) = (precision.registers().next_multiple_of(GROUP_REGISTERS), precision.max_value());
+                let (mut union, mut sources) = (vec![7; len], Vec::new());
                 for values in [0..=0, 1..=1, 0..=3, 5..=20, 0..=top, 0..=9, top - 1..=top] {
                     let mut plain: Vec<u8> = (0..precision.registers()).map(|_| random.u8(values.clone())).collect();
+                    let (base, at_base) = least(level, &plain);
+                    assert_eq!(Some(&base), plain.iter().min(), "{name}");
+                    assert_eq!(at_base as usize, plain.iter().filter(|&&value| value == base).count(), "{name}");
                     plain.resize(len, 0);
-                    let (dense, summary) = twins(precision, &plain);
+                    let registers = plain.iter().copied().enumerate();
+                    let summary = Summary::of(precision, registers.clone().filter(|&(_, value)| value > 0));
                     assert_eq!(summarise(level, precision, &plain), Some(summary), "{name}");
 
-                    let mut packed = Dense::empty(precision);
-                    pack(level, &plain, packed.0.as_flattened_mut());
-                    assert_eq!(packed.0, dense.0, "{name}");
+                    let (mut packed, mut exceptions) = (vec![0; len / 2], Vec::new());
+                    pack(level, &plain, base, &mut packed, |register| exceptions.push(register));
+                    let offset = |index: usize| plain[index].saturating_sub(base).min(15);
+                    let byte = |at: usize| offset(at / 64 * 128 + at % 64) | offset(at / 64 * 128 + at % 64 + 64) << 4;
+                    assert!(packed.iter().copied().eq((0..len / 2).map(byte)), "{name}");
+                    assert!(registers.filter(|&(_, value)| value > base + 15).eq(exceptions), "{name}");
 
-                    sources.push(dense);
-                    union.iter_mut().zip(&plain).for_each(|(most, &value)| *most = value.max(*most));
-                    let mut absorbed = vec![0; len];
-                    absorb(level, &mut absorbed, &sources.iter().map(Dense::bytes).collect::<Vec<_>>());
+                    sources.push(packed);
+                    union.iter_mut().enumerate().for_each(|(index, most)| *most = (3 + offset(index)).max(*most));
+                    let mut absorbed = vec![7; len];
+                    absorb(level, &mut absorbed, 3, &sources.iter().map(Vec::as_slice).collect::<Vec<_>>());
                     assert_eq!(absorbed, union, "{name}");
                 }
                 union[3] = top + 1;

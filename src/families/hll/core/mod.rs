@@ -1,15 +1,20 @@
 //! HyperLogLog, with the hash, registers and estimator of the server's own, so that counts agree.
 
 pub mod builtin;
-mod dense;
+pub mod dense;
 mod kernels;
+mod overlap;
 mod precision;
+mod registers;
 mod sketch;
-mod sparse;
+pub mod sparse;
 mod summary;
-mod tiny;
+pub mod tiny;
 mod union;
 
+pub use overlap::Overlap;
 pub use precision::Precision;
-pub use sketch::Sketch;
-pub use union::{Operand, Union};
+pub use registers::Registers;
+pub use sketch::{Encoding, Form, Sketch};
+pub use summary::Summary;
+pub use union::{Operand, union_of};

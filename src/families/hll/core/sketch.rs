@@ -1,29 +1,27 @@
-//! A sketch: tiny, then sparse, then dense, and its stored form.
+//! A sketch: tiny, then sparse, then dense.
 
-use super::dense::{self, Dense};
+use super::dense::Dense;
 use super::precision::{Precision, Register};
+use super::registers::Registers;
 use super::sparse::{self, Sparse};
 use super::summary::Summary;
 use super::tiny::{self, Full, Tiny};
-use super::union::Union;
-use crate::codec::{self, DecodeError, Encoded, require};
 use crate::memory::{Footprint, Relocator, size_class};
-use serde::{Deserialize, Serialize};
 
 /// Always in the [`Encoding`] for its number of registers, so that equal sketches are equal bytes.
 #[derive(Clone)]
-pub struct Sketch(pub(super) Form);
+pub struct Sketch(pub Form);
 
 /// The precision sits beside the tag, where it takes no room of its own.
 #[derive(Clone)]
-pub(super) enum Form {
+pub enum Form {
     Tiny(Precision, Tiny),
     Sparse(Precision, Summary, Sparse),
     Dense(Precision, Summary, Dense),
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) enum Encoding {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Encoding {
     Tiny,
     Sparse,
     Dense,
@@ -50,8 +48,63 @@ impl Sketch {
         precision
     }
 
-    pub fn is_dense(&self) -> bool {
-        matches!(self.0, Form::Dense(..))
+    #[inline]
+    pub fn encoding(&self) -> Encoding {
+        match self.0 {
+            Form::Tiny(..) => Encoding::Tiny,
+            Form::Sparse(..) => Encoding::Sparse,
+            Form::Dense(..) => Encoding::Dense,
+        }
+    }
+
+    /// `None` unless hashes could have made it.
+    #[inline]
+    pub fn of_tiny(precision: Precision, tiny: Tiny) -> Option<Self> {
+        precision.are_valid(tiny.registers()).then_some(Self(Form::Tiny(precision, tiny)))
+    }
+
+    /// `None` unless hashes could have made it, in this encoding.
+    pub fn of_sparse(precision: Precision, sparse: Sparse) -> Option<Self> {
+        let summary = precision.are_valid(sparse.registers(precision)).then(|| Summary::of(precision, sparse.registers(precision)))?;
+        let is_sparse = Encoding::for_registers(summary.used(precision), precision) == Encoding::Sparse;
+        is_sparse.then_some(Self(Form::Sparse(precision, summary, sparse)))
+    }
+
+    /// `None` unless hashes could have made them.
+    pub fn checked(registers: &Registers) -> Option<Self> {
+        registers.checked_summary().map(|summary| Self::with_summary(registers, summary))
+    }
+
+    pub fn of(registers: &Registers) -> Self {
+        Self::with_summary(registers, registers.summary())
+    }
+
+    fn with_summary(registers: &Registers, summary: Summary) -> Self {
+        let (precision, used) = (registers.precision(), summary.used(registers.precision()));
+        Self(match Encoding::for_registers(used, precision) {
+            Encoding::Tiny => {
+                let mut tiny = Tiny::default();
+                registers.used().for_each(|register| _ = tiny.raise(register));
+                Form::Tiny(precision, tiny)
+            }
+            Encoding::Sparse => Form::Sparse(precision, summary, Sparse::from_sorted(precision, used, registers.used())),
+            Encoding::Dense => Form::Dense(precision, summary, Dense::of(registers)),
+        })
+    }
+
+    /// Raises `registers`, which have its precision, to its own.
+    pub(super) fn raise_plain(&self, registers: &mut Registers) {
+        match &self.0 {
+            Form::Tiny(_, tiny) => tiny.registers().for_each(|register| registers.raise(register)),
+            Form::Sparse(precision, _, sparse) => sparse.raise_plain(*precision, registers.values_mut()),
+            Form::Dense(.., dense) => Dense::raise_plain(&mut [dense], registers),
+        }
+    }
+
+    pub fn registers(&self) -> Registers {
+        let mut registers = Registers::empty(self.precision());
+        self.raise_plain(&mut registers);
+        registers
     }
 
     fn summary(&self) -> Summary {
@@ -71,10 +124,10 @@ impl Sketch {
     pub fn add<'a>(&mut self, mut items: impl Iterator<Item = (usize, &'a [u8])>) -> bool {
         let precision = self.precision();
         // Unpacking and packing again costs less than reaching this many registers where they lie.
-        if items.size_hint().1.is_some_and(|most| most >= precision.registers().max(1024) / 2) {
-            let mut union = Union::of_sketch(self);
-            union.add(items);
-            return self.replace_with(&union);
+        if items.size_hint().1.is_some_and(|most| most >= (precision.registers() / 2).clamp(512, 8192)) {
+            let mut registers = self.registers();
+            registers.add(items);
+            return self.replace_with(&registers);
         }
         let mut changed = false;
         if let Form::Tiny(_, tiny) = &mut self.0 {
@@ -106,7 +159,7 @@ impl Sketch {
         if let Form::Dense(_, summary, dense) = &mut self.0 {
             for (_, item) in items {
                 let register = precision.locate(item);
-                if let Some(old) = dense.raise(register) {
+                if let Some(old) = dense.raise(precision, register) {
                     summary.raise(precision, old, register.1);
                     changed = true;
                 }
@@ -129,89 +182,44 @@ impl Sketch {
 
     #[cold]
     fn outgrow_sparse(&mut self) {
-        *self = Union::of_sketch(self).to_sketch();
+        *self = Self::of(&self.registers());
     }
 
     /// Takes the registers of a union that includes this sketch. Returns whether any changed.
-    pub fn replace_with(&mut self, union: &Union) -> bool {
+    pub fn replace_with(&mut self, union: &Registers) -> bool {
         let summary = union.summary();
         // Registers only rise, and each rise shows in the summary.
         let changed = summary != self.summary();
         if changed {
-            *self = union.sketch_with(summary);
+            *self = Self::with_summary(union, summary);
         }
         changed
-    }
-
-    pub fn encode(&self) -> Encoded {
-        let header = |encoding: Encoding| codec::encode(1, &(self.precision().bits(), encoding));
-        let mut out;
-        match &self.0 {
-            Form::Tiny(_, tiny) => {
-                out = header(Encoding::Tiny);
-                out.extend_from_slice(tiny.bytes());
-            }
-            Form::Sparse(precision, _, sparse) => {
-                out = header(Encoding::Sparse);
-                out.extend(sparse.used_words(*precision).iter().flat_map(|word| word.to_le_bytes()));
-            }
-            Form::Dense(.., dense) => {
-                out = header(Encoding::Dense);
-                out.extend_from_slice(dense.bytes());
-            }
-        }
-        out
-    }
-
-    pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
-        let ((bits, encoding), body) = codec::decode_prefix(1, bytes)?;
-        let precision = Precision::new(bits).ok_or(DecodeError::Field("precision"))?;
-        let sketch = Self::decode_body(precision, encoding, body).ok_or(DecodeError::Field("registers"))?;
-        require(Encoding::for_registers(sketch.summary().used(precision), precision) == encoding, "encoding")?;
-        Ok(sketch)
-    }
-
-    fn decode_body(precision: Precision, encoding: Encoding, body: &[u8]) -> Option<Self> {
-        Some(match encoding {
-            Encoding::Tiny => {
-                let tiny = Tiny::from_bytes(body).filter(|tiny| precision.are_valid(tiny.registers()))?;
-                Self(Form::Tiny(precision, tiny))
-            }
-            Encoding::Sparse => {
-                let sparse = Sparse::from_bytes(precision, body)
-                    .filter(|sparse| precision.are_valid(sparse.registers(precision)))?;
-                Self(Form::Sparse(precision, Summary::of(precision, sparse.registers(precision)), sparse))
-            }
-            Encoding::Dense if body.len() == dense::groups(precision) * dense::GROUP_BYTES => {
-                Union::of_dense(precision, body)?.to_sketch()
-            }
-            Encoding::Dense => return None,
-        })
     }
 }
 
 impl Footprint for Sketch {
     #[inline]
     fn heap_bytes(&self) -> usize {
-        size_class(match &self.0 {
+        match &self.0 {
             Form::Tiny(..) => 0,
-            Form::Sparse(.., sparse) => size_of_val(&*sparse.0),
-            Form::Dense(.., dense) => dense.bytes().len(),
-        })
+            Form::Sparse(.., sparse) => size_class(size_of_val(&*sparse.0)),
+            Form::Dense(.., dense) => dense.heap_bytes(),
+        }
     }
 
     fn relocate(&mut self, relocator: &mut Relocator) {
         match &mut self.0 {
             Form::Tiny(..) => {}
             Form::Sparse(.., sparse) => relocator.slice(&mut sparse.0),
-            Form::Dense(.., dense) => relocator.slice(&mut dense.0),
+            Form::Dense(.., dense) => dense.relocate(relocator),
         }
     }
 }
 
 #[cfg(test)]
 pub(super) mod tests {
-    use super::super::Operand;
+    use super::super::super::format::{decode, encode};
+    use super::super::{Operand, union_of};
     use super::*;
 
     pub fn sketch_of(precision: Precision, items: std::ops::Range<u64>) -> Sketch {
@@ -257,8 +265,8 @@ pub(super) mod tests {
             for high in (4..=18).filter_map(Precision::new) {
                 let source = sketch_of(high, 0..items);
                 for low in (4..=high.bits()).filter_map(Precision::new) {
-                    let folded = Union::of(vec![Operand::Native(&source)], low).to_sketch();
-                    assert!(folded.encode() == sketch_of(low, 0..items).encode(), "{items} {high:?} {low:?}");
+                    let folded = Sketch::of(&union_of(vec![Operand::Native(&source)], low));
+                    assert!(encode(&folded) == encode(&sketch_of(low, 0..items)), "{items} {high:?} {low:?}");
                 }
             }
         }
@@ -270,7 +278,7 @@ pub(super) mod tests {
             let mut sketch = Sketch::new(precision);
             for count in 1..=150_000u64 {
                 sketch.add([(0, &(count - 1).to_be_bytes()[..])].into_iter());
-                assert!(count % 50_000 != 0 || sketch.encode() == sketch_of(precision, 0..count).encode());
+                assert!(count % 50_000 != 0 || encode(&sketch) == encode(&sketch_of(precision, 0..count)));
             }
         }
     }
@@ -280,8 +288,8 @@ pub(super) mod tests {
         let precision = Precision::BUILTIN;
         let parts = [(14, 0..100), (16, 50..9000), (18, 9000..9100), (14, 9100..60_000)];
         let parts = parts.map(|(bits, items)| sketch_of(Precision::new(bits).unwrap(), items));
-        let union = Union::of(parts.iter().map(Operand::Native).collect(), precision);
-        assert!(union.to_sketch().encode() == sketch_of(precision, 0..60_000).encode());
+        let union = union_of(parts.iter().map(Operand::Native).collect(), precision);
+        assert!(encode(&Sketch::of(&union)) == encode(&sketch_of(precision, 0..60_000)));
     }
 
     #[test]
@@ -289,8 +297,8 @@ pub(super) mod tests {
         for precision in (4..=18).filter_map(Precision::new) {
             for items in [0, 2, 12, 13, 1000, 100_000] {
                 let sketch = sketch_of(precision, 0..items);
-                let decoded = Sketch::decode(&sketch.encode()).unwrap();
-                assert!(decoded.encode() == sketch.encode() && decoded.summary() == sketch.summary());
+                let decoded = decode(&encode(&sketch)).unwrap();
+                assert!(encode(&decoded) == encode(&sketch) && decoded.summary() == sketch.summary());
             }
         }
     }
