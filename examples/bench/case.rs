@@ -1,7 +1,9 @@
 //! One row of the benchmark, and the commands that it sends.
 
-use crate::rig::{Rig, for_peer};
+use crate::rig::{Rig, for_peer, recipe_name};
+use crate::support::Zipf;
 use redis::Cmd;
+use std::sync::LazyLock;
 
 pub const ITEM_BYTES: usize = 16;
 
@@ -22,6 +24,31 @@ fn scatter(number: u64, range: u64) -> u64 {
 }
 
 #[derive(Clone, Copy)]
+pub enum Items {
+    New,
+    /// Any of the first this many.
+    Present(u64),
+    /// As the pages of a site: a million, by Zipf's law.
+    Popular,
+}
+
+impl Items {
+    fn number(self, index: u64) -> u64 {
+        static PAGES: LazyLock<Zipf> = LazyLock::new(|| Zipf::new(1_000_000, 1.0, 0));
+        match self {
+            Self::New => index,
+            Self::Present(among) => scatter(index, among),
+            Self::Popular => PAGES.rank_at(fastrand::Rng::with_seed(index).f64()) as u64,
+        }
+    }
+}
+
+/// A latency in milliseconds, with a long tail.
+fn latency(index: u64) -> String {
+    format!("{:.3}", 20.0 / (1.0 - fastrand::Rng::with_seed(index).f64()).sqrt())
+}
+
+#[derive(Clone, Copy)]
 pub enum Keys {
     /// A new key after this many calls.
     Every(u64),
@@ -33,6 +60,7 @@ pub enum Keys {
 ///
 /// | `%k` | a key | `%i` | the items, as arguments | `%w`, `%l` | the items, as fixed-width data or as lines |
 /// | `%n` | the call's number | `%m` | that less 1,000 | `%o` | an offset into a bitmap of a hundred million bits |
+/// | `%p` | each item with an increment | `%v` | as many latencies | `%quota`, … | the name of a recipe |
 #[derive(Clone)]
 pub struct Script {
     pub text: String,
@@ -50,13 +78,14 @@ pub struct Case {
     pub is_headline: bool,
     /// Items in each round.
     pub items: u64,
-    /// Where the items are among the first this many, as opposed to new.
-    pub present: Option<u64>,
+    pub drawn_from: Items,
     pub item_bytes: usize,
     pub keys: Keys,
     pub protocol: u8,
     pub aof: bool,
     pub pipelined: bool,
+    /// Whether it is a row of the table for fifty connections.
+    pub is_crowd: bool,
     pub before_each_round: fn(&mut Rig),
 }
 
@@ -69,12 +98,13 @@ pub fn case(name: &str, text: &str, items: u64) -> Case {
         goal: None,
         is_headline: false,
         items: if items == 1 { 50_000 } else { 200_000 },
-        present: None,
+        drawn_from: Items::New,
         item_bytes: ITEM_BYTES,
         keys: Keys::Among(1),
         protocol: 2,
         aof: false,
         pipelined: true,
+        is_crowd: false,
         before_each_round: |_| (),
     }
 }
@@ -101,7 +131,11 @@ impl Case {
     }
 
     pub fn present(self, among: u64) -> Self {
-        Self { present: Some(among), ..self }
+        Self { drawn_from: Items::Present(among), ..self }
+    }
+
+    pub fn popular(self) -> Self {
+        Self { drawn_from: Items::Popular, ..self }
     }
 
     pub fn keys(self, keys: Keys) -> Self {
@@ -128,6 +162,10 @@ impl Case {
         Self { aof: true, ..self.variant("AOF on") }
     }
 
+    pub fn crowd(self) -> Self {
+        Self { is_crowd: true, ..self.variant("50 connections") }
+    }
+
     pub fn unpipelined(self) -> Self {
         Self { pipelined: false, items: self.ours.items * 2000, ..self.variant("unpipelined") }
     }
@@ -136,7 +174,7 @@ impl Case {
     pub fn commands(&self, script: &Script, first: u64) -> Vec<Cmd> {
         let call = first / script.items;
         let push = |out: &mut Vec<u8>, index| {
-            push_item(out, self.present.map_or(index, |among| scatter(index, among)), self.item_bytes);
+            push_item(out, self.drawn_from.number(index), self.item_bytes);
         };
         let data = |separator: &[u8]| {
             let mut out = Vec::new();
@@ -155,13 +193,15 @@ impl Case {
             for word in line.split(' ') {
                 match word {
                     "%i" => command.arg(data(b"").chunks(self.item_bytes).collect::<Vec<_>>()),
+                    "%p" => command.arg(data(b"").chunks(self.item_bytes).zip((1..4).cycle()).collect::<Vec<_>>()),
+                    "%v" => command.arg((first..first + script.items).map(latency).collect::<Vec<_>>()),
                     "%w" => command.arg(data(b"")),
                     "%l" => command.arg(data(b"\n")),
                     "%n" => command.arg(call),
                     "%m" => command.arg(call - 1000),
                     "%o" => command.arg(scatter(call * 64 + line_number as u64, 100_000_000)),
                     _ if word.contains("%k") => command.arg(word.replace("%k", &key.to_string())),
-                    _ => command.arg(word),
+                    _ => command.arg(recipe_name(word).unwrap_or(word)),
                 };
             }
             command

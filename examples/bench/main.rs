@@ -6,8 +6,10 @@ mod support;
 mod case;
 mod cases;
 mod chart;
+mod crowd;
 mod measure;
 mod memory;
+mod recipes;
 mod rig;
 
 use clap::Parser;
@@ -37,7 +39,7 @@ fn main() {
 
     println!("| Work | Peer, ns | sluice, ns | Ratio | Goal | In command: peer | sluice | Floor |");
     println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |");
-    let mut headlines = Vec::new();
+    let (mut headlines, mut crowds) = (Vec::new(), Vec::new());
     for (dataset, cases) in cases::all() {
         let cases: Vec<_> = cases.into_iter().filter(|case| chosen(&case.name)).collect();
         if !cases.is_empty() {
@@ -45,6 +47,10 @@ fn main() {
             dataset(&mut rig);
         }
         for case in cases {
+            if case.is_crowd {
+                crowds.push((crowd::time(&rig, &case, options.rounds), case.name));
+                continue;
+            }
             let Timing { ours, peer, floor, ratio } = measure::time(&mut rig, &case, options.rounds);
             let cells = [
                 number(peer.map(|peer| peer.cpu)),
@@ -58,6 +64,15 @@ fn main() {
             println!("| {} | {} |", case.name, cells.join(" | "));
             headlines.extend(ratio.filter(|_| case.is_headline).map(|ratio| (case.name, ratio)));
         }
+    }
+
+    println!(
+        "\n| Work | Peer, calls a second | sluice | Peer, 99th percentile in µs | sluice |\n| --- | ---: | ---: | ---: | ---: |"
+    );
+    for ([ours, peer], name) in crowds {
+        let rates = [peer, ours].map(|service| number(service.map(|service| service.calls_a_second)));
+        let waits = [peer, ours].map(|service| number(service.map(|service| service.percentile_99_micros)));
+        println!("| {name} | {} | {} |", rates.join(" | "), waits.join(" | "));
     }
 
     println!("\n| Memory | Peer, bytes | sluice, bytes | Ratio | At most |\n| --- | ---: | ---: | ---: | ---: |");

@@ -9,8 +9,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// Commands are sent this many bytes at a time, and then their replies are read.
 const PIPELINE_BYTES: usize = 64 << 10;
 
-/// The next item that no round has used; past those of any data set.
-static FRESH: AtomicU64 = AtomicU64::new(1_000_000_000);
+/// The first of `count` items that no round has used, and no data set has.
+pub fn fresh_items(count: u64) -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1_000_000_000);
+    NEXT.fetch_add(count.next_multiple_of(1_000_000), Relaxed)
+}
 
 /// Nanoseconds an item.
 #[derive(Clone, Copy)]
@@ -39,7 +42,7 @@ pub fn time(rig: &mut Rig, case: &Case, rounds: u64) -> Timing {
     let [mut ours, mut peer, mut floor] = [const { Vec::new() }; 3];
     for round in 0..=rounds {
         (case.before_each_round)(rig);
-        let first = FRESH.fetch_add(case.items.next_multiple_of(1_000_000), Relaxed);
+        let first = fresh_items(case.items);
         // Both are made ready first, so that they run back to back, in the same state of the machine.
         let (our_load, peer_load) =
             (Load::new(case, &case.ours, first), peer_script.map(|script| Load::new(case, script, first)));
@@ -72,7 +75,7 @@ fn floor_script(rig: &Rig, script: &Script, reply: &Value) -> Option<Script> {
 }
 
 /// Leaves out the round that warmed up.
-fn median(rounds: impl Iterator<Item = f64>) -> Option<f64> {
+pub fn median(rounds: impl Iterator<Item = f64>) -> Option<f64> {
     let mut values: Vec<f64> = rounds.skip(1).collect();
     values.sort_by(f64::total_cmp);
     values.get(values.len() / 2).copied()

@@ -18,6 +18,12 @@ fn value(name: &str, words: &str, items: u64, keys: u64, at_most: f64) -> Value 
     Value { name: name.into(), at_most, case: case(name, words, items), keys, calls: 1 }
 }
 
+fn against(value: Value, lines: &str) -> Value {
+    Value { case: value.case.against(lines, 1), ..value }
+}
+
+const SORTED_SET: &str = "ZADD k%k %n %i\nEXPIRE k%k 3600";
+
 /// No count of keys is near a power of two, where the server would hold two tables for them.
 pub fn all() -> Vec<Value> {
     let mut values = vec![value("scaling filter for 100 million at 1%", "BF.RESERVE k%k 0.01 100000000", 1, 1, 0.8)];
@@ -29,14 +35,55 @@ pub fn all() -> Vec<Value> {
     }
     let window = value("sliding window of 1,000, against a sorted set", "CL.WINDOW k%k 1000 3600", 1, 60, 0.33);
     values.extend([
-        Value { calls: 100, ..value("default filter grown to a million", "BF.MADD k%k %i", 10_000, 2, 0.72) },
-        value("default filter of 10 items", "BF.MADD k%k %i", 10, 60_000, 1.0),
+        Value { calls: 100, ..value("default filter grown to a million", "BF.MADD k%k %i", 10_000, 2, 0.45) },
+        Value {
+            calls: 101,
+            ..value(
+                "filter reserved for a million, 1% over",
+                "BF.INSERT k%k CAPACITY 1000000 ITEMS %i",
+                10_000,
+                2,
+                0.25,
+            )
+        },
+        value("filter reserved for 1,000, full", "BF.INSERT k%k CAPACITY 1000 ITEMS %i", 1000, 950, 1.1),
+        Value {
+            calls: 100,
+            ..value(
+                "CF filter reserved for a million, full",
+                "CF.INSERT k%k CAPACITY 1000000 ITEMS %i",
+                10_000,
+                2,
+                0.85,
+            )
+        },
+        value("default CF filter of 10 items", "CF.INSERT k%k ITEMS %i", 10, 60_000, 0.2),
+        value("count-min sketch of 2,000 × 7", "CMS.INITBYDIM k%k 2000 7", 1, 240, 1.0),
+        value("top-k of 100", "TOPK.RESERVE k%k 100 800 4 0.9\nTOPK.ADD k%k %i", 1000, 240, 1.05),
+        value("t-digest of 10", "TDIGEST.CREATE k%k\nTDIGEST.ADD k%k %v", 10, 7500, 0.05),
+        value("t-digest of a million", "TDIGEST.CREATE k%k\nTDIGEST.ADD k%k %v", 1_000_000, 7, 0.35),
+        value("default filter of 10 items", "BF.MADD k%k %i", 10, 60_000, 0.5),
         value("HyperLogLog of 10", "PF.ADD k%k %i", 10, 60_000, 1.0),
         value("HyperLogLog of 100", "PF.ADD k%k %i", 100, 7500, 1.0),
         value("HyperLogLog of 1,000", "PF.ADD k%k %i", 1000, 950, 1.0),
-        value("HyperLogLog, dense", "PF.ADD k%k %i", 4000, 240, 0.9),
+        value("HyperLogLog, dense", "PF.ADD k%k %i", 4000, 240, 0.6),
         value("limiter key", "CL.THROTTLE k%k 10 1 3600", 1, 60_000, 1.25),
-        Value { calls: 1000, case: window.case.clone().against("ZADD k%k %n %i\nEXPIRE k%k 3600", 1), ..window },
+        against(
+            value("quota key, against a counter", "CL.QUOTA k%k 10 4000000000", 1, 60_000, 1.6),
+            "SET k%k 1 EXAT 4000000000",
+        ),
+        against(
+            value("lease key of one holder, against a sorted set", "CL.ACQUIRE k%k 10 3600 %i", 1, 7500, 8.0),
+            SORTED_SET,
+        ),
+        Value {
+            calls: 1000,
+            ..against(
+                value("lease key of 1,000 holders, against a sorted set", "CL.ACQUIRE k%k 1000 3600 %i", 1, 60, 2.0),
+                SORTED_SET,
+            )
+        },
+        Value { calls: 1000, ..against(window, SORTED_SET) },
     ]);
     values
 }

@@ -1,19 +1,26 @@
 //! Two servers from one binary: one with sluice, and one with the peers.
 
 use crate::case::{ITEM_BYTES, push_item};
+use crate::recipes::RECIPES;
 use crate::support::{Client, Server, Setup, built, named_library};
 use redis::Value;
+use std::sync::OnceLock;
 
 pub struct Rig {
     pub ours: Server,
     pub peer: Server,
-    has_redisbloom: bool,
-    has_redis_cell: bool,
 }
 
 /// A command as the peer spells it.
 pub fn for_peer(words: &str) -> String {
     words.replace("PF.", "PF")
+}
+
+static RECIPE_NAMES: OnceLock<[String; RECIPES.len()]> = OnceLock::new();
+
+/// What `EVALSHA` takes for the recipe that `word` stands for, if it stands for one.
+pub fn recipe_name(word: &str) -> Option<&'static str> {
+    Some(&RECIPE_NAMES.get()?[RECIPES.iter().position(|&(known, _)| known == word)?])
 }
 
 impl Rig {
@@ -23,8 +30,9 @@ impl Rig {
         let ours = Setup::without_modules().sluice(&arguments).module(&built("examples/libfloor.so"), "");
         let peers = ["REDISBLOOM_SO", "REDIS_CELL_SO"].map(named_library);
         let peer = peers.iter().flatten().fold(Setup::without_modules(), |setup, path| setup.module(path, ""));
-        let [has_redisbloom, has_redis_cell] = peers.map(|path| path.is_some());
-        Self { ours: ours.config(config).start(), peer: peer.config(config).start(), has_redisbloom, has_redis_cell }
+        let rig = Self { ours: ours.config(config).start(), peer: peer.config(config).start() };
+        RECIPE_NAMES.get_or_init(|| RECIPES.map(|(_, text)| rig.peer.client().get_with("SCRIPT LOAD", text)));
+        rig
     }
 
     pub fn describe(&self) -> String {
@@ -33,11 +41,12 @@ impl Rig {
     }
 
     pub fn has_both_peers(&self) -> bool {
-        self.has_redisbloom && self.has_redis_cell
+        self.peer_knows("BF.ADD\nCL.THROTTLE")
     }
 
-    pub fn peer_knows(&self, words: &str) -> bool {
-        (self.has_redisbloom || !words.contains("BF.")) && (self.has_redis_cell || !words.contains("CL."))
+    pub fn peer_knows(&self, lines: &str) -> bool {
+        let mut client = self.peer.client();
+        for_peer(lines).lines().all(|line| client.run_with("COMMAND INFO", line.split(' ').next()) != "nil")
     }
 
     pub fn clear(&mut self) {
@@ -53,18 +62,21 @@ impl Rig {
 
     /// Makes `key` on both servers, and `key:classic` on ours, with the first `count` items. The
     /// peer's is loaded from the classic one, which gives the same bytes many times sooner.
-    pub fn fill_filters(&mut self, key: &str, options: &str, count: u64) {
+    pub fn fill_filters(&mut self, family: &str, key: &str, options: &str, count: u64) {
         let mut client = self.ours.client();
         let classic = format!("{key}:classic");
         client.setup(&format!("DEL {key} {classic}"));
         add_in_bulk(
             &mut client,
-            &[format!("BF.BULKADD {key} {options}"), format!("BF.BULKADD {classic} {options} LAYOUT CLASSIC")],
+            &[
+                format!("{family}.BULKADD {key} {options}"),
+                format!("{family}.BULKADD {classic} {options} LAYOUT CLASSIC"),
+            ],
             0..count,
         );
-        if self.has_redisbloom {
+        if self.peer_knows("BF.ADD") {
             self.peer.client().setup(&format!("DEL {key}"));
-            self.peer.client().load_chunks("BF", key, &client.scan_dump("BF", &classic));
+            self.peer.client().load_chunks(family, key, &client.scan_dump(family, &classic));
         }
     }
 
