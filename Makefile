@@ -70,7 +70,7 @@ lint: compiler
 	cd tests/clients && npx --no-install eslint .
 
 demo: examples
-	@$(WITH_SERVER) set -e; for example in visitors cache_guard feed blacklist gateway bitmaps; do \
+	@$(WITH_SERVER) set -e; for example in visitors dashboard cache_guard feed blacklist gateway bitmaps; do \
 		printf '\n== %s\n' $$example; $(EXAMPLES)/throwaway $(EXAMPLES)/$$example; \
 	done; printf '\n== sharded\n'; $(EXAMPLES)/throwaway --cluster $(EXAMPLES)/sharded
 

@@ -1,81 +1,48 @@
-//! Loads a blacklist of phone numbers, one to a line, and checks numbers against it.
+//! A blacklist of phone numbers: block two million, check a batch, and unblock one.
+//!
+//! To load a list from a file, use `sluice-load`.
 
-use clap::Parser;
-use indicatif::{ProgressBar, ProgressStyle};
-use redis::{Connection, cmd};
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
-use std::path::PathBuf;
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+use redis::{Connection, RedisResult, cmd};
 
 const KEY: &str = "blacklist";
-/// A few milliseconds of the server's time, so that other clients hardly notice.
-const PIECE_BYTES: u64 = 1 << 20;
-const MADE_UP: u64 = 2_000_000;
+const NUMBERS: usize = 2_000_000;
+/// A millisecond or two of the server's time, so that other clients hardly notice.
+const BATCH: usize = 20_000;
 
-#[derive(Parser)]
-struct Options {
-    /// The list, or - for standard input. Without it, two million numbers are made up
-    file: Option<PathBuf>,
-    /// How many numbers to size the filter for, if it is new
-    #[arg(long, default_value_t = MADE_UP)]
-    capacity: u64,
-    /// A number to look up afterwards
-    #[arg(long)]
-    check: Vec<String>,
+fn block(redis: &mut Connection, numbers: &[String]) -> RedisResult<()> {
+    cmd("CF.BULKADD").arg((KEY, "CAPACITY", NUMBERS, "ERROR", 0.0001, "LINES", numbers.join("\n"))).exec(redis)
 }
 
-/// Returns how many numbers were new.
-fn load(redis: &mut Connection, input: impl Read, bytes: Option<u64>, capacity: u64) -> Result<u64> {
-    let style = ProgressStyle::with_template("{wide_bar} {bytes} at {bytes_per_sec}")?;
-    let progress = bytes.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style);
-    let mut input = BufReader::new(progress.wrap_read(input));
-    let (mut piece, mut new) = (Vec::new(), 0);
-    while input.by_ref().take(PIECE_BYTES).read_to_end(&mut piece)? > 0 {
-        // A piece must end with a whole line.
-        input.read_until(b'\n', &mut piece)?;
-        new += cmd("BF.BULKADD")
-            .arg((KEY, "CAPACITY", capacity, "ERROR", 0.0001, "LINES"))
-            .arg(&piece)
-            .query::<u64>(redis)?;
-        piece.clear();
-    }
-    progress.finish_and_clear();
-    Ok(new)
+/// Call it only for a number that your own records show as blocked. Deleting another could unblock a third.
+fn unblock(redis: &mut Connection, number: &str) -> RedisResult<bool> {
+    cmd("CF.DEL").arg((KEY, number)).query(redis)
 }
 
-fn count_listed(redis: &mut Connection, lines: &str) -> Result<u32> {
-    let bitmap: Vec<u8> = cmd("BF.BULKEXISTS").arg((KEY, "LINES", lines)).query(redis)?;
-    Ok(bitmap.iter().map(|byte| byte.count_ones()).sum())
+/// It fails if the filter is missing, where `CF.BULKEXISTS` would let every number through.
+fn blocked_among<'a>(redis: &mut Connection, numbers: &'a [String]) -> RedisResult<Vec<&'a String>> {
+    let places: Vec<usize> = cmd("CF.BULKQUERY").arg((KEY, "LINES", numbers.join("\n"))).query(redis)?;
+    Ok(places.into_iter().map(|place| &numbers[place]).collect())
 }
 
-fn made_up(area: u32, count: u64) -> String {
-    (0..count).map(|number| format!("+1{area}{number:07}\n")).collect()
+fn count_blocked(redis: &mut Connection, numbers: &[String]) -> RedisResult<usize> {
+    numbers.chunks(BATCH).map(|batch| Ok(blocked_among(redis, batch)?.len())).sum()
 }
 
-fn main() -> Result<()> {
-    let Options { file, capacity, check } = Options::parse();
+fn main() -> RedisResult<()> {
     let url = std::env::var("REDIS_URL").unwrap_or("redis://127.0.0.1".into());
     let redis = &mut redis::Client::open(url)?.get_connection()?;
+    let [listed, others] =
+        [555, 556].map(|area| (0..NUMBERS).map(|number| format!("+1{area}{number:07}")).collect::<Vec<_>>());
 
-    let new = match &file {
-        Some(path) if path.as_os_str() == "-" => load(redis, io::stdin(), None, capacity)?,
-        Some(path) => load(redis, File::open(path)?, Some(path.metadata()?.len()), capacity)?,
-        None => load(redis, Cursor::new(made_up(555, MADE_UP)), Some(13 * MADE_UP), capacity)?,
-    };
-    let [bytes]: [u64; 1] = cmd("BF.INFO").arg((KEY, "SIZE")).query(redis)?;
-    println!("{new} new numbers; the filter takes {bytes} bytes");
+    listed.chunks(BATCH).try_for_each(|batch| block(redis, batch))?;
+    let bytes: u64 = cmd("MEMORY").arg(("USAGE", KEY)).query(redis)?;
+    let (found, wrongly_found) = (count_blocked(redis, &listed)?, count_blocked(redis, &others)?);
+    println!("{NUMBERS} numbers take {bytes} bytes; found {found} of them, and {wrongly_found} of as many others");
+    assert!(found == NUMBERS && wrongly_found < 260);
 
-    for number in check {
-        let [listed]: [bool; 1] = cmd("BF.QUERY").arg((KEY, &number)).query(redis)?;
-        println!("{number}: {}", if listed { "probably listed" } else { "not listed" });
-    }
-    if file.is_none() {
-        let (listed, others) =
-            (count_listed(redis, &made_up(555, MADE_UP))?, count_listed(redis, &made_up(556, MADE_UP))?);
-        println!("found {listed} of {MADE_UP} listed numbers, and {others} of {MADE_UP} others");
-        assert!(u64::from(listed) == MADE_UP && others < 260);
-    }
+    assert!(unblock(redis, &listed[1])?);
+    let still_blocked = blocked_among(redis, &listed[..3])?;
+    println!("after unblocking {}, of the first three: {still_blocked:?}", listed[1]);
+    assert_eq!(still_blocked, [&listed[0], &listed[2]]);
     Ok(())
 }
