@@ -4,6 +4,8 @@
 mod support;
 
 mod families;
+#[cfg(feature = "loader")]
+mod loader;
 mod peers;
 mod suites;
 mod workload;
