@@ -47,3 +47,27 @@ inBothProtocols("limiters and counts", async (client) => {
   assert.equal(await client.sendCommand(["PF.ADD", "h", ...visitors]), 1);
   assert.equal(await client.sendCommand(["PF.COUNT", "h"]), 994);
 });
+
+inBothProtocols("filters that delete", async ({ cf }) => {
+  await cf.reserve("c", 1000, { BUCKETSIZE: 4 });
+  assert.deepEqual(await cf.insert("c", ["a", "a", "b"]), [true, true, true]);
+  assert.deepEqual([await cf.del("c", "b"), await cf.exists("c", "b"), await cf.count("c", "a")], [true, false, 2]);
+  assert.equal((await cf.info("c"))["Bucket size"], 4);
+});
+
+inBothProtocols("sketches", async ({ cms, topK, tDigest }) => {
+  await cms.initByProb("n", 0.001, 0.01);
+  assert.deepEqual(await cms.incrBy("n", { item: "a", incrementBy: 5 }), [5]);
+  assert.deepEqual(await cms.query("n", ["a", "b"]), [5, 0]);
+  assert.equal((await cms.info("n")).width, 2000);
+
+  await topK.reserve("t", 1);
+  assert.deepEqual(await topK.add("t", ["a", "b", "b"]), [null, "a", null]);
+  assert.deepEqual(await topK.listWithCount("t"), [{ item: "b", count: 2 }]);
+  assert.equal((await topK.info("t")).decay, 0.9);
+
+  await tDigest.create("d", { COMPRESSION: 200 });
+  await tDigest.add("d", [1, 2, 4.5]);
+  assert.deepEqual(await tDigest.quantile("d", [0.5, 1]), [2, 4.5]);
+  assert.equal((await tDigest.info("d")).Observations, 3);
+});

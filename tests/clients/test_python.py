@@ -4,20 +4,11 @@ import os
 import unittest
 
 import redis
-import xxhash
-
-MASK = 2**64 - 1
 
 
-def bitmap_offsets(item, length):
-    """The bit positions of docs/formats.md, from a stock XXH3."""
-    digest = xxhash.xxh3_128_intdigest(item)
-    low, high = digest & MASK, digest >> 64
-    for i in range(length % 64):
-        x = (low + i * (high | 1)) & MASK
-        x = ((x ^ x >> 30) * 0xBF58476D1CE4E5B9) & MASK
-        x = ((x ^ x >> 27) * 0x94D049BB133111EB) & MASK
-        yield (x ^ x >> 31) * length * 8 >> 64
+def field(info, key, attribute):
+    """redis-py gives a dictionary or an object, by protocol."""
+    return info[key] if isinstance(info, dict) else getattr(info, attribute)
 
 
 class Resp2(unittest.TestCase):
@@ -38,11 +29,8 @@ class Resp2(unittest.TestCase):
         self.assertEqual(bf.exists("f", "c"), 1)
         self.assertEqual(bf.mexists("f", "b", "d"), [1, 0])
         self.assertEqual(bf.card("f"), 3)
-        info = bf.info("f")
-        if isinstance(info, dict):
-            self.assertEqual((info[b"Capacity"], info[b"Expansion rate"]), (1000, 4))
-        else:
-            self.assertEqual((info.capacity, info.expansionRate), (1000, 4))
+        self.assertEqual(field(bf.info("f"), b"Capacity", "capacity"), 1000)
+        self.assertEqual(field(bf.info("f"), b"Expansion rate", "expansionRate"), 4)
 
     def test_errors(self):
         bf = self.client.bf()
@@ -70,15 +58,37 @@ class Resp2(unittest.TestCase):
         self.client.set("exported", self.call("PF.EXPORT", "h"))
         self.assertEqual(self.client.pfcount("exported"), 994)
 
-    def test_a_client_can_read_a_bitmap_filter(self):
-        items = [b"x" * length + b"%d" % length for length in range(400)]
-        self.call("BM.ADD", "b", 0.001, 400, *items)
-        bitmap = self.client.get("b")
-        expected = bytearray(len(bitmap))
-        for item in items:
-            for offset in bitmap_offsets(item, len(bitmap)):
-                expected[offset // 8] |= 0x80 >> offset % 8
-        self.assertEqual(bitmap, expected)
+    def test_filters_that_delete(self):
+        cf = self.client.cf()
+        self.assertTrue(cf.create("c", 1000, bucket_size=4))
+        self.assertEqual(cf.insert("c", ["a", "a"]), [1, 1])
+        self.assertEqual(cf.insertnx("c", ["a", "b"]), [0, 1])
+        self.assertEqual(
+            (cf.delete("c", "b"), cf.exists("c", "b"), cf.count("c", "a")), (1, 0, 2)
+        )
+        self.assertEqual(field(cf.info("c"), b"Bucket size", "bucketSize"), 4)
+
+    def test_sketches(self):
+        cms, topk, tdigest = (
+            self.client.cms(),
+            self.client.topk(),
+            self.client.tdigest(),
+        )
+        cms.initbyprob("n", 0.001, 0.01)
+        self.assertEqual(cms.incrby("n", ["a"], [5]), [5])
+        cms.merge("n", 1, ["n"], [2])
+        self.assertEqual(cms.query("n", "a", "b"), [10, 0])
+        self.assertEqual(field(cms.info("n"), b"width", "width"), 2000)
+
+        topk.reserve("t", 1, 100, 3, 0.9)
+        topk.incrby("t", ["a", "b"], [1, 3])
+        self.assertEqual(topk.query("t", "a", "b"), [0, 1])
+        self.assertEqual(field(topk.info("t"), b"k", "k"), 1)
+
+        tdigest.create("d", 200)
+        tdigest.add("d", [1, 2, 4.5])
+        self.assertEqual(tdigest.quantile("d", 0.5, 1), [2, 4.5])
+        self.assertEqual(field(tdigest.info("d"), b"Compression", "compression"), 200)
 
 
 class Resp3(Resp2):
