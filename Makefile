@@ -1,54 +1,69 @@
 PORT ?= 6379
 PREFIX ?= /usr/local
+BIN_DIR ?= $(PREFIX)/bin
+HOSTS ?= x86_64-linux aarch64-linux x86_64-linux-musl
 MODULE_DIR ?= $(PREFIX)/lib/redis/modules
 FUZZ_SECONDS ?= 600
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 TOOLS := $(abspath $(TARGET)/tools)
 LIBRARY := $(TARGET)/release/libsluice.$(if $(filter Darwin,$(shell uname -s)),dylib,so)
+LOADER := $(TARGET)/release/sluice-load
 EXAMPLES := $(TARGET)/release/examples
 NEED := TOOLS='$(TOOLS)' scripts/need.sh
 # Sets REDIS_SERVER for the rest of a recipe's line, installing a server if there is none.
 WITH_SERVER := REDIS_SERVER=$$($(NEED) server) && export REDIS_SERVER &&
+TEST := cargo test --locked --features loader
+MAVEN := mvn --batch-mode --quiet --file tests/clients/java
 SERVERS := redis-server=6.2 redis-server=7.0 redis-server=8.8 valkey-server=9.1
 
 export PATH := $(TOOLS)/bin:$(PATH)
 
-.PHONY: build run test test-servers test-clients test-valgrind test-huge fuzz lint demo bench install dist deb \
+.PHONY: build run test test-servers test-clients test-arm test-valgrind test-huge fuzz lint demo bench install dist deb \
 	compiler examples
 
 build: compiler
-	cargo build --locked --release
+	cargo build --locked --release --features loader
 
 run: build
 	@mkdir -p data
 	@$(WITH_SERVER) exec "$$REDIS_SERVER" --bind 127.0.0.1 --port $(PORT) --dir data --loadmodule '$(abspath $(LIBRARY))'
 
 test: compiler
-	$(WITH_SERVER) cargo test --locked --lib --tests $(if $(and $(REDISBLOOM_SO),$(REDIS_CELL_SO)), \
-		&& cargo test --locked --test server -- --ignored peers::)
+	$(WITH_SERVER) $(TEST) --lib --tests $(if $(and $(REDISBLOOM_SO),$(REDIS_CELL_SO)), \
+		&& $(TEST) --test server -- --ignored peers::)
 
 # One release binary on every supported server, with default settings and with those of production.
 test-servers: build
 	set -e; for package in $(SERVERS); do \
 		REDIS_SERVER=$$($(NEED) conda $$package); export REDIS_SERVER; "$$REDIS_SERVER" --version; \
 		for profile in default production; do \
-			SLUICE_PROFILE=$$profile SLUICE_SO='$(LIBRARY)' cargo test --locked --test server -- --quiet; \
+			SLUICE_PROFILE=$$profile SLUICE_SO='$(LIBRARY)' $(TEST) --test server -- --quiet; \
 		done; \
 	done
 
 test-clients: examples
 	$(NEED) clients
-	$(WITH_SERVER) $(EXAMPLES)/throwaway sh -c \
-		"'$(TOOLS)/python/bin/python' -m unittest discover tests/clients && node --test tests/clients/node.test.mjs"
+	$(WITH_SERVER) REDIS_EXPORTER=$$($(NEED) exporter) $(EXAMPLES)/throwaway sh -ec " \
+		$(MAVEN) test dependency:build-classpath -Dmdep.outputFile=target/classpath; \
+		go -C tests/clients/go test -count=1; \
+		node --test tests/clients/node.test.mjs; \
+		'$(TOOLS)/python/bin/python' -m unittest discover tests/clients"
+
+# The library that `make dist` builds for ARM, in an emulated server.
+test-arm:
+	$(MAKE) dist HOSTS=aarch64-linux
+	REDIS_SERVER=$$($(NEED) arm-server) SLUICE_EMULATED=1 SLUICE_SO='$(TARGET)/aarch64-unknown-linux-gnu/release/libsluice.so' \
+		$(TEST) --test server -- --quiet
 
 test-valgrind: compiler
 	$(NEED) program valgrind
-	$(WITH_SERVER) cargo test --locked --test server -- --ignored valgrind
+	$(WITH_SERVER) $(TEST) --test server -- --ignored valgrind
 
-# Five billion items in one key. Takes several minutes, 8 GB of memory and 7 GB of disk.
+# Billions of items in one key. Takes several minutes, 8 GB of memory and 7 GB of disk.
 test-huge: compiler
-	$(WITH_SERVER) cargo test --locked --release --test server -- --ignored --nocapture huge::
+	cargo test --locked --release --test algorithms -- --ignored --nocapture a_hundred_million
+	$(WITH_SERVER) cargo test --locked --release --test server -- --ignored --nocapture --test-threads 1 huge::
 
 # Needs a nightly toolchain.
 fuzz: compiler
@@ -56,18 +71,22 @@ fuzz: compiler
 	FUZZ_CORPUS='$(TOOLS)/corpus' cargo test --locked --test algorithms -- --ignored write_corpus
 	cargo +nightly fuzz run --fuzz-dir tests/fuzz --target-dir '$(TARGET)/fuzz' --debug-assertions decoders \
 		'$(TOOLS)/corpus' -- -max_total_time=$(FUZZ_SECONDS) -timeout=2
-	$(WITH_SERVER) FUZZ_SECONDS=$(FUZZ_SECONDS) cargo test --locked --test server mutated_commands
+	$(WITH_SERVER) FUZZ_SECONDS=$(FUZZ_SECONDS) $(TEST) --test server mutated_commands
 
 lint: compiler
 	$(NEED) clients
 	$(NEED) program shellcheck
+	$(NEED) program luacheck lua-check
 	cargo fmt --check
 	rustfmt --check --edition 2024 tests/fuzz/decoders.rs
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --features loader --all-targets -- -D warnings
 	shellcheck scripts/*.sh .ci/run
 	'$(TOOLS)/python/bin/ruff' check --no-cache tests/clients
 	'$(TOOLS)/python/bin/ruff' format --no-cache --check tests/clients
 	cd tests/clients && npx --no-install eslint .
+	cd tests/clients/go && go vet && test -z "$$(gofmt -l .)"
+	$(MAVEN) test-compile pmd:check
+	luacheck --quiet --std lua51 --read-globals redis -- docs/*.lua
 
 demo: examples
 	@$(WITH_SERVER) set -e; for example in visitors dashboard cache_guard feed blacklist gateway bitmaps; do \
@@ -79,15 +98,16 @@ bench: examples
 	@$(WITH_SERVER) $(EXAMPLES)/bench --chart docs/speed.svg $(ARGS)
 
 # Builds only what is missing, so that `make && sudo make install` needs no Rust for root.
-install: $(if $(wildcard $(LIBRARY)),$(if $(shell command -v cargo),build),build)
-	install -d '$(DESTDIR)$(MODULE_DIR)'
+install: $(if $(and $(wildcard $(LIBRARY)),$(wildcard $(LOADER))),$(if $(shell command -v cargo),build),build)
+	install -d '$(DESTDIR)$(MODULE_DIR)' '$(DESTDIR)$(BIN_DIR)'
+	install -m 755 '$(LOADER)' '$(DESTDIR)$(BIN_DIR)/sluice-load'
 	install -m 755 '$(LIBRARY)' '$(DESTDIR)$(MODULE_DIR)/libsluice.so'
 	@printf '\nAdd this line to redis.conf or valkey.conf, and restart the server:\n\nloadmodule %s\n' '$(MODULE_DIR)/libsluice.so'
 
 dist: compiler
 	$(NEED) cargo cargo-zigbuild
 	$(NEED) zig
-	scripts/dist.sh '$(abspath $(TARGET))'
+	set -e; for host in $(HOSTS); do scripts/dist.sh '$(abspath $(TARGET))' $$host; done
 
 deb: build
 	$(NEED) cargo cargo-deb
@@ -95,7 +115,7 @@ deb: build
 	cargo deb --locked --no-build
 
 examples: compiler
-	cargo build --locked --release --lib --examples
+	cargo build --locked --release --features loader --lib --examples
 
 compiler:
 	@$(NEED) compiler

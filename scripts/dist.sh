@@ -1,21 +1,28 @@
 #!/usr/bin/env bash
-# Makes the release tarball and its checksum in $1/dist, an absolute path. The library is linked against an old
-# glibc, so that it loads on any Linux that still runs a supported server.
+# Makes the release tarball for the host $2, such as aarch64-linux or x86_64-linux-musl, and its checksum, in
+# $1/dist, an absolute path. The glibc builds are linked against an old one, so that they load on any Linux that
+# still runs a supported server.
 set -euo pipefail
 
 glibc=2.17
-target="$(uname -m)-unknown-linux-gnu"
-name="sluice-$(cargo pkgid | sed 's/.*[#@]//')-$(uname -m)-linux"
+name="sluice-$(cargo pkgid | sed 's/.*[#@]//')-$2"
 folder="$1/dist/$name"
+if [[ $2 == *-musl ]]; then
+    target="${2%%-*}-unknown-linux-musl" suffix=
+    # A library must use the server's C library, and not a copy of its own.
+    export RUSTFLAGS='-C target-feature=-crt-static'
+else
+    target="${2%%-*}-unknown-linux-gnu" suffix=".$glibc"
+fi
 
+[ -d "$(rustc --print sysroot)/lib/rustlib/$target" ] || rustup target add "$target"
 # From a folder that Zig is not under, or it gives bindgen relative paths to its headers.
-(cd src && cargo zigbuild --locked --release --target "$target.$glibc" --target-dir "$1")
+(cd src && cargo zigbuild --locked --release --features loader --target "$target$suffix" --target-dir "$1")
 rm -rf "$folder"
 mkdir -p "$folder"
-cp -r "$1/$target/release/libsluice.so" LICENSE README.md CHANGELOG.md docs "$folder"
-cp docs/sluice.conf "$folder"
+cp -r "$1/$target/release/"{libsluice.so,sluice-load} LICENSE README.md CHANGELOG.md docs docs/sluice.conf "$folder"
 
-newest=$(objdump -T "$folder/libsluice.so" | sed -n 's/.*GLIBC_\([0-9.]*\).*/\1/p' | cat - <(echo $glibc) | sort -V | tail -n 1)
+newest=$(readelf --version-info "$folder/libsluice.so" | sed -n 's/.*GLIBC_\([0-9.]*\).*/\1/p' | cat - <(echo $glibc) | sort -V | tail -n 1)
 if [ "$newest" != $glibc ]; then
     echo "the library needs glibc $newest, not $glibc" >&2
     exit 1

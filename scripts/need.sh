@@ -69,6 +69,41 @@ server() {
     fi
 }
 
+# Unpacks a Debian package of an architecture, with all that it needs, into a folder. It needs no root, and starts no service.
+unpack_package() {
+    local architecture=$1 package=$2 folder=$3 state="$3/.apt" archive
+    have apt-get || fail "this needs Debian's $package, and so apt-get"
+    say "unpacking $package for $architecture into $folder"
+    mkdir -p "$state"/{lists,archives}/partial
+    touch "$state/status"
+    local apt=(apt-get -qq -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture" -o "Dir::Cache=$state"
+        -o "Dir::State::Lists=$state/lists" -o "Dir::State::Status=$state/status" -o Debug::NoLocking=1 -o APT::Sandbox::User=root)
+    "${apt[@]}" update >&2
+    "${apt[@]}" install --yes --download-only --no-install-recommends "$package" >&2
+    for archive in "$state"/archives/*.deb; do dpkg-deb --extract "$archive" "$folder"; done
+    rm -r "$state"
+}
+
+exporter() {
+    local program="$TOOLS/exporter/usr/bin/prometheus-redis-exporter"
+    [ -x "$program" ] || unpack_package "$(dpkg --print-architecture)" prometheus-redis-exporter "$TOOLS/exporter"
+    echo "$program"
+}
+
+# Prints a program that runs Debian's server for 64-bit ARM under qemu.
+arm_server() {
+    local root="$TOOLS/arm64"
+    have qemu-aarch64 || install_packages "qemu, to run a server for ARM" qemu-user
+    if [ ! -x "$root/redis-server" ]; then
+        unpack_package arm64 redis-tools "$root"
+        # The program takes its role from its name. It would also test the kernel for a fault that only real ARM has.
+        printf '#!/bin/sh\nexec qemu-aarch64 -L "%s" -0 redis-server "%s" "$@" --ignore-warnings ARM64-COW-BUG\n' \
+            "$root" "$root/usr/bin/redis-check-rdb" >"$root/redis-server"
+        chmod +x "$root/redis-server"
+    fi
+    echo "$root/redis-server"
+}
+
 python_packages() {
     if [ ! -x "$TOOLS/python/bin/pip" ]; then
         python3 -c 'import ensurepip' 2>/dev/null || install_packages "Python with venv" python3-venv
@@ -84,6 +119,8 @@ compiler)
     have_libclang || install_packages "libclang, which reads the server's C header" libclang-dev
     ;;
 server) server ;;
+exporter) exporter ;;
+arm-server) arm_server ;;
 conda) conda_server "$2" ;;
 program) have "$2" || install_packages "$2" "${3:-$2}" ;;
 cargo) have "$2" || { say "installing $2 into $TOOLS" && cargo install --locked --debug --root "$TOOLS" "$2"; } ;;
@@ -94,6 +131,8 @@ zig)
     ;;
 clients)
     python_packages --requirement tests/clients/requirements.txt
+    have mvn || install_packages "Maven and Java 17 or later" maven default-jdk-headless
+    have go || fail "please install Go 1.26 or later (https://go.dev/dl), then run this again"
     have npm || install_packages "Node.js 20 or later, with npm" nodejs npm
     [ tests/clients/node_modules -nt tests/clients/package-lock.json ] || npm ci --prefix tests/clients --no-audit --no-fund >&2
     ;;
