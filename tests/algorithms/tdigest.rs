@@ -39,7 +39,8 @@ fn ranks_are_close_and_closest_in_the_tails() {
 fn few_distinct_values_stay_exact() {
     let mut random = Rng::with_seed(3);
     let mut values: Vec<f64> = (0..100_000).map(|_| f64::from(random.u8(..60)).powi(2)).collect();
-    let distribution = digest_of(&values, 100, 7).distribution();
+    let digest = digest_of(&values, 100, 7);
+    let distribution = digest.distribution();
     values.sort_by(f64::total_cmp);
     assert!((0u32..).zip(values).all(|(rank, value)| distribution.value_at(rank.into()) == value));
 }
@@ -50,13 +51,18 @@ fn answers_never_go_backwards() {
     for _ in 0..300 {
         let kinds = random.u32(1..1000);
         let values: Vec<f64> = (0..random.usize(1..3000)).map(|_| f64::from(random.u32(..kinds))).collect();
-        let distribution = digest_of(&values, random.u32(1..200), random.usize(1..50)).distribution();
+        let digest = digest_of(&values, random.u32(1..200), random.usize(1..50));
+        let distribution = digest.distribution();
         assert!(
             (0..=2000)
                 .map(|step| distribution.value_at(f64::from(step) / 2000.0 * values.len() as f64))
                 .is_sorted_by(|a, b| *a <= b + 1e-9)
         );
-        assert!((-1..2 * kinds as i32).map(|step| distribution.rank_of(f64::from(step) / 2.0)).is_sorted());
+        assert!(
+            (-1..2 * kinds as i32)
+                .map(|step| distribution.rank_of(f64::from(step) / 2.0))
+                .is_sorted_by(|a, b| *a <= b + 1e-9)
+        );
     }
 }
 

@@ -57,7 +57,8 @@ fn answer_each<Question: Copy, Answer>(
     let mut args = Args::new(argv);
     let name = args.next()?;
     let questions = args.one_or_more()?.iter().map(|word| parse(word.bytes())).collect::<Outcome<SmallVec<[_; 8]>>>()?;
-    let distribution = existing(&keys.read(name))?.distribution();
+    let key = keys.read(name);
+    let distribution = existing(&key)?.distribution();
     context.reply_array(questions.len());
     for &question in &questions {
         reply(context, (distribution.total() > 0.0).then(|| answer(&distribution, question)));
@@ -149,7 +150,8 @@ fn trimmed_mean(Call { context, mut keys, argv }: Call) -> Outcome {
     if low >= high {
         return Err(Error::new("the low quantile must be below the high one"));
     }
-    let values = existing(&keys.read(name))?.distribution();
+    let key = keys.read(name);
+    let values = existing(&key)?.distribution();
     reply_value(context, (values.total() > 0.0).then(|| values.trimmed_mean(low, high)));
     Ok(())
 }

@@ -51,10 +51,8 @@ impl Digest {
 
     /// What it says of the values. It is worked out afresh, so that reading changes nothing.
     #[inline]
-    pub fn distribution(&self) -> Distribution {
-        let mut distribution = Distribution::empty(self.total, self.min, self.max);
-        compress(&self.centroids, self.total, self.compression, |centroid| distribution.push(centroid));
-        distribution
+    pub fn distribution(&self) -> Distribution<'_> {
+        Distribution::new(&self.centroids, self.min, self.max)
     }
 
     /// Adds finite values, at least one, or changes nothing.
@@ -62,7 +60,7 @@ impl Digest {
         let total = checked_total(self.total + values.len() as f64)?;
         let (held, wanted) = (self.centroids.len(), self.centroids.len() + values.len());
         self.make_room(wanted.min(self.most_centroids()), rule)?;
-        values.sort_unstable_by(f64::total_cmp);
+        sort(values);
         (self.total, self.min, self.max) = (total, self.min.min(values[0]), self.max.max(values[values.len() - 1]));
         if wanted <= self.most_centroids() {
             self.centroids.resize(wanted, Centroid::default());
@@ -118,16 +116,29 @@ impl Digest {
     }
 }
 
+/// As integers of the same order, which compare faster.
+fn sort(values: &mut [f64]) {
+    let bits: &mut [i64] = bytemuck::cast_slice_mut(values);
+    let flip_negatives = |bits: &mut [i64]| bits.iter_mut().for_each(|bits| *bits ^= (*bits >> 63) & i64::MAX);
+    flip_negatives(bits);
+    bits.sort_unstable();
+    flip_negatives(bits);
+}
+
 fn checked_total(total: f64) -> Result<f64, Refusal> {
     if total < MAX_TOTAL { Ok(total) } else { Err(Refusal::TooHeavy) }
 }
 
 /// Merges sorted `values` into the first `held` centroids, from the back. There is just room for them.
 fn insert(centroids: &mut [Centroid], mut held: usize, values: &[f64]) {
-    if let &[value] = values {
-        let place = centroids[..held].partition_point(|centroid| centroid.mean <= value);
-        centroids.copy_within(place..held, place + 1);
-        centroids[place] = Centroid { mean: value, weight: 1.0 };
+    /// Where values are this far apart, searching for each and moving a block beats a step for every centroid.
+    const SPARSE: usize = 4;
+    if held > SPARSE * values.len() {
+        for (others, &value) in values.iter().enumerate().rev() {
+            let place = centroids[..held].partition_point(|centroid| centroid.mean <= value);
+            centroids.copy_within(place..held, place + others + 1);
+            (centroids[place + others], held) = (Centroid { mean: value, weight: 1.0 }, place);
+        }
         return;
     }
     let mut left = values.len();
