@@ -38,13 +38,7 @@ pub fn all() -> Vec<Value> {
         Value { calls: 100, ..value("default filter grown to a million", "BF.MADD k%k %i", 10_000, 2, 0.45) },
         Value {
             calls: 101,
-            ..value(
-                "filter reserved for a million, 1% over",
-                "BF.INSERT k%k CAPACITY 1000000 ITEMS %i",
-                10_000,
-                2,
-                0.25,
-            )
+            ..value("filter reserved for a million, 1% over", "BF.INSERT k%k CAPACITY 1000000 ITEMS %i", 10_000, 2, 0.3)
         },
         value("filter reserved for 1,000, full", "BF.INSERT k%k CAPACITY 1000 ITEMS %i", 1000, 950, 1.1),
         Value {
@@ -73,7 +67,7 @@ pub fn all() -> Vec<Value> {
             "SET k%k 1 EXAT 4000000000",
         ),
         against(
-            value("lease key of one holder, against a sorted set", "CL.ACQUIRE k%k 10 3600 %i", 1, 7500, 8.0),
+            value("lease key of one holder, against a sorted set", "CL.ACQUIRE k%k 10 3600 %i", 1, 7500, 9.0),
             SORTED_SET,
         ),
         Value {

@@ -38,7 +38,7 @@ impl<'a> Args<'a> {
     }
 
     /// The next argument, as the value of `param`.
-    #[inline]
+    #[inline(always)]
     pub fn value<T>(&mut self, param: &Param, parse: impl FnOnce(&Param, &[u8]) -> Outcome<T>) -> Outcome<T> {
         parse(param, self.word()?)
     }

@@ -184,7 +184,11 @@ impl<const GROUPS: usize> Packed<GROUPS> {
         let fetch = |bit: usize| self.words.get(bit / 64).into_iter().for_each(memory::prefetch);
         fetch(start);
         if will_change {
-            self.words.iter().skip(start / 64).step_by(LINE_WORDS).skip(1).for_each(memory::prefetch);
+            let mut word = start / 64 + LINE_WORDS;
+            while let Some(ahead) = self.words.get(word) {
+                memory::prefetch(ahead);
+                word += LINE_WORDS;
+            }
             self.words.last().into_iter().for_each(memory::prefetch);
         } else {
             // Entries are spread evenly over the slots, give or take a few.

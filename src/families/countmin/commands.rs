@@ -33,10 +33,11 @@ fn create<'a>(Call { context, mut keys, .. }: Call<'a>, command: &Command, name:
             return Err(Error::as_written("CMS: key already exists"));
         }
         let sketch = Sketch::new(rows, cell_size, &|demand| context.check_memory(demand))?;
-        let words = Words::new(c"CMS.INITBYDIM").arg(name).number(rows.width()).number(rows.depth());
-        let effect = match cell_size {
-            CellSize::Four => command::create::<ClassicType>(key, sketch, time_to_live, Effect::Command(words)),
-            size => command::create::<SizedType>(key, sketch, time_to_live, Effect::Command(words.bytes("CELL_SIZE").number(size as u8))),
+        let effect = match (cell_size, options.has(&CELL_SIZE)) {
+            (CellSize::Four, false) => command::create::<ClassicType>(key, sketch, time_to_live, Effect::Verbatim),
+            // RedisBloom may not know the option.
+            (CellSize::Four, true) => command::create::<ClassicType>(key, sketch, time_to_live, Effect::WholeValue),
+            _ => command::create::<SizedType>(key, sketch, time_to_live, Effect::Verbatim),
         };
         Ok(((), effect))
     })?;
@@ -61,6 +62,7 @@ fn by_probability(call: Call) -> Outcome {
     let chance = |param: &Param, word: &[u8]| number::real(param, word, "above 0 and below 1", |chance| 0.0 < chance && chance < 1.0);
     let mut args = Args::new(call.argv);
     let (name, error, probability) = (args.next()?, args.value(&ERROR_RATE, chance)?, args.value(&PROBABILITY, chance)?);
+    // By `libm`, so that every copy works out the same.
     let rows = Rows::new((2.0 / error).ceil() as u32, ((-libm::log2(probability)).ceil() as u32).max(1));
     create(call, &BY_PROBABILITY, name, rows, args)
 }

@@ -18,7 +18,7 @@ use crate::limits::MAX_COUNT;
 use crate::memory::{Demand, Footprint, MemoryRule};
 use crate::time::{Millis, Nanos};
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
+use serde::ser::SerializeSeq;
 
 pub const VERSION: u8 = 2;
 const ENTRIES_PER_RECORD: usize = 8192;
@@ -200,8 +200,20 @@ impl StoredChange {
 /// The record of `CL.SYNC`.
 #[inline]
 pub fn encode_changes(changes: &[Option<Change>]) -> Encoded {
-    let stored: SmallVec<[_; 3]> = changes.iter().map(|change| StoredChange::new(change.as_ref())).collect();
-    codec::encode(VERSION, &&stored[..])
+    /// Encodes as a list of [`StoredChange`], without building one.
+    struct List<'a>(&'a [Option<Change>]);
+
+    impl Serialize for List<'_> {
+        #[inline]
+        fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            let mut list = serializer.serialize_seq(Some(self.0.len()))?;
+            for change in self.0 {
+                list.serialize_element(&StoredChange::new(change.as_ref()))?;
+            }
+            list.end()
+        }
+    }
+    codec::encode(VERSION, &List(changes))
 }
 
 pub fn decode_changes(record: &[u8]) -> Result<Vec<Option<Change>>, DecodeError> {

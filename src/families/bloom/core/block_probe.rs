@@ -102,7 +102,9 @@ impl Probe for BlockProbe {
         let block = block_of(bits, words(hash, step));
         memory::prefetch(&block[0]);
         // Only jemalloc aligns a segment to a cache line; elsewhere a block spans two.
-        memory::prefetch(&block[BLOCK_BYTES - 1]);
+        if !block.as_ptr().addr().is_multiple_of(BLOCK_BYTES) {
+            memory::prefetch(&block[BLOCK_BYTES - 1]);
+        }
     }
 
     #[inline(always)]

@@ -235,7 +235,7 @@ fn unite_layers<'a, P: Probe>(header: LayerHeader<P>, own: Option<&Layer<P>>, so
         }
         None => {
             let mut bits = P::allocate(header.bytes as usize)?;
-            (or_all_into(&mut bits, &source_bits), true, Bits::New(bits))
+            (write_union(&mut bits, &source_bits, <[u8]>::copy_from_slice), true, Bits::New(bits))
         }
     };
     let counts = || own.into_iter().chain(sources.iter().copied()).map(|layer| layer.items);
@@ -254,7 +254,7 @@ fn apply<P: Probe>(unions: Vec<LayerUnion<P>>, layers: &mut Vec<Layer<P>>) {
                 let layer = &mut layers[index];
                 (layer.capacity, layer.items, layer.error) = (header.capacity, header.items, header.error);
                 if !sources.is_empty() {
-                    or_all_into(&mut layer.bits, &sources);
+                    write_union(&mut layer.bits, &sources, |own, union| or_into(simd::level(), own, union));
                 }
             }
         }
@@ -276,8 +276,9 @@ fn ones_before_and_after(own: &Buffer, sources: &[&Buffer]) -> (u64, u64) {
     (before, after)
 }
 
-/// Returns how many bits the sources have set together.
-fn or_all_into(target: &mut Buffer, sources: &[&Buffer]) -> u64 {
+/// Has `write` put the sources' union into each piece of `target`, and returns how many bits that union has set.
+/// A new target is only written, since reading a fresh page first would fault twice.
+fn write_union(target: &mut Buffer, sources: &[&Buffer], write: impl Fn(&mut [u8], &[u8])) -> u64 {
     let (level, mut union) = (simd::level(), Vec::new());
     let mut ones = 0;
     for (offset, piece) in sources[0].pieces(0..target.size(), PIECE_BYTES) {
@@ -288,8 +289,7 @@ fn or_all_into(target: &mut Buffer, sources: &[&Buffer]) -> u64 {
         let in_piece = count_ones(level, &union);
         // Skipping blank pieces leaves the pages of an empty filter unallocated.
         if in_piece > 0 {
-            let target = &mut target.run_mut(offset)[..union.len()];
-            or_into(level, target, &union);
+            write(&mut target.run_mut(offset)[..union.len()], &union);
         }
         ones += in_piece;
     }

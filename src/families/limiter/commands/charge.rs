@@ -2,7 +2,7 @@
 
 use super::super::core::{Request, Verdict};
 use super::limit::{ANY_KIND, COUNT, LIMIT, Limit, MAX_BURST, PERIOD, RESET_AT};
-use super::reply::{REPLYMS, reply, tally};
+use super::reply::{REPLYMS, Unit, reply, tally};
 use super::store::store;
 use crate::command::params::KEY;
 use crate::command::{Args, KeyList, Options, number};
@@ -45,7 +45,7 @@ pub const QUOTA: Command = Command::update(
 fn charge(Call { context, mut keys, argv }: Call, row: &Command, read: impl FnOnce(&mut Args) -> Outcome<Limit>) -> Outcome {
     let mut args = Args::new(argv);
     let (name, limit) = (args.next()?, read(&mut args)?);
-    let (request, options) = read_request(args, row)?;
+    let (request, unit) = read_request(args, row)?;
     let (verdict, granted) = keys.write(name, row.name, |key| {
         let decision = limit.decide(key, request, now())?;
         let effect = store(context, slice::from_mut(key), slice::from_ref(&decision.change))?;
@@ -54,14 +54,18 @@ fn charge(Call { context, mut keys, argv }: Call, row: &Command, read: impl FnOn
     if request.quantity > 0 {
         tally(&verdict);
     }
-    reply(context, verdict, &options, request.is_partial.then_some(granted));
+    reply(context, verdict, unit, request.is_partial.then_some(granted));
     Ok(())
 }
 
 /// Reads `[quantity]` and the options.
-#[inline]
-fn read_request<'a>(mut args: Args<'a>, row: &Command) -> Outcome<(Request, Options<'a>)> {
+#[inline(always)]
+fn read_request(mut args: Args, row: &Command) -> Outcome<(Request, Unit)> {
     let quantity = args.optional_number().map_or(Ok(1), |word| number::count(&QUANTITY, word))?;
+    if args.rest().is_empty() { Ok((Request::plain(quantity), Unit::Seconds)) } else { read_options(quantity, args, row) }
+}
+
+fn read_options(quantity: u64, mut args: Args, row: &Command) -> Outcome<(Request, Unit)> {
     let options = Options::read(&mut args, row.params)?;
     let request = Request {
         quantity,
@@ -72,7 +76,7 @@ fn read_request<'a>(mut args: Args<'a>, row: &Command) -> Outcome<(Request, Opti
     if request.is_partial && request.max_wait.is_some() {
         return Err(Error::new("PARTIAL grants what fits now, and MAXWAIT books all of it ahead; give one of the two"));
     }
-    Ok((request, options))
+    Ok((request, Unit::of(&options)))
 }
 
 /// A caller who passes on what is left of its own deadline can have none left.
@@ -88,8 +92,8 @@ pub const PEEK: Command = Command::read(c"cl.peek", &[KEY, ANY_KIND, QUANTITY.op
 fn peek(Call { context, mut keys, argv }: Call) -> Outcome {
     let mut args = Args::new(argv);
     let (name, limit) = (args.next()?, Limit::read(&mut args)?);
-    let (request, options) = read_request(args, &PEEK)?;
-    reply(context, limit.decide(&keys.read(name), request, now())?.verdict, &options, None);
+    let (request, unit) = read_request(args, &PEEK)?;
+    reply(context, limit.decide(&keys.read(name), request, now())?.verdict, unit, None);
     Ok(())
 }
 
@@ -112,7 +116,7 @@ fn multi_throttle(Call { context, mut keys, argv }: Call) -> Outcome {
     for _ in names {
         requests.push((Limit::read(&mut args)?, Request::plain(args.value(&QUANTITY, number::count)?)));
     }
-    let options = Options::read(&mut args, MULTI_THROTTLE.params)?;
+    let unit = Unit::of(&Options::read(&mut args, MULTI_THROTTLE.params)?);
 
     let (position, verdict) = keys.write_all(names, THROTTLE.name, |keys| {
         let (now, mut verdicts, mut changes) = (now(), SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
@@ -133,6 +137,6 @@ fn multi_throttle(Call { context, mut keys, argv }: Call) -> Outcome {
     if requests.iter().any(|(_, request)| request.quantity > 0) {
         tally(&verdict);
     }
-    reply(context, verdict, &options, Some(position as u64));
+    reply(context, verdict, unit, Some(position as u64));
     Ok(())
 }

@@ -4,7 +4,7 @@ use super::super::core::Change;
 use super::super::core::leases::{Leases, MAX_HOLDER_BYTES};
 use super::super::types::LeasesType;
 use super::limit::LIMIT;
-use super::reply::{REPLYMS, reply, tally};
+use super::reply::{REPLYMS, Unit, reply, tally};
 use super::store::store;
 use crate::command::params::KEY;
 use crate::command::{Args, Options, number};
@@ -26,13 +26,13 @@ fn acquire(Call { context, mut keys, argv }: Call) -> Outcome {
     if holder.len() > MAX_HOLDER_BYTES {
         return Err(number::invalid(&HOLDER, format_args!("at most {MAX_HOLDER_BYTES} bytes long"), holder));
     }
-    let options = Options::read(&mut args, ACQUIRE.params)?;
+    let unit = Unit::of(&Options::read(&mut args, ACQUIRE.params)?);
     let verdict = keys.write(name, ACQUIRE.name, |key| {
         let (verdict, change) = key.value::<LeasesType>()?.unwrap_or(&EMPTY).acquire(limit, lease, holder, now());
         Ok((verdict, store(context, slice::from_mut(key), &[change.map(Change::Leases)])?))
     })?;
     tally(&verdict);
-    reply(context, verdict, &options, None);
+    reply(context, verdict, unit, None);
     Ok(())
 }
 

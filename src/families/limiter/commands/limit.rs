@@ -43,7 +43,7 @@ impl Limit {
         Self::read_rate_after(args.word()?, args)
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_rate_after(max_burst: &[u8], args: &mut Args) -> Outcome<Self> {
         let limit = (number::signed(&MAX_BURST, max_burst, -1..=MAX_COUNT as i64 - 1)? + 1) as u64;
         let count = number::integer(&COUNT, args.word()?, 1..=MAX_COUNT)?;
@@ -73,7 +73,7 @@ impl Limit {
         Ok(Self::Quota { limit, reset_at: Millis::from_seconds(seconds) })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn decide(self, key: &Key, request: Request, now: Nanos) -> Outcome<Decision<Change>> {
         Ok(match self {
             Self::Rate { limit, rate } => decide(&RateMeter::new(limit, rate, find_gcra(key)?, now), request, now).map(Change::Gcra),
@@ -90,7 +90,7 @@ impl Limit {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn find_gcra(key: &Key) -> Outcome<Found> {
     match key.value::<GcraType>() {
         Ok(state) => Ok(state.map_or(Found::Nothing, |state| Found::State(state.unpack()))),

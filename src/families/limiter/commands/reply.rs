@@ -10,6 +10,20 @@ pub const REPLYMS: Param = Param::word(c"REPLYMS").optional();
 pub static ALLOWED: Counter = Counter::new("requests_allowed");
 pub static REFUSED: Counter = Counter::new("requests_refused");
 
+/// That of the times in a reply.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unit {
+    Seconds,
+    Milliseconds,
+}
+
+impl Unit {
+    #[inline]
+    pub fn of(options: &Options) -> Self {
+        if options.has(&REPLYMS) { Self::Milliseconds } else { Self::Seconds }
+    }
+}
+
 /// Counts a call that asked for something.
 #[inline]
 pub fn tally(verdict: &Verdict) {
@@ -18,9 +32,8 @@ pub fn tally(verdict: &Verdict) {
 
 /// Five integers, and a sixth if there is one.
 #[inline]
-pub fn reply(context: Context, verdict: Verdict, options: &Options, sixth: Option<u64>) {
-    let in_milliseconds = options.has(&REPLYMS);
-    let time = |time: Millis| if in_milliseconds { time.0 } else { time.0.div_ceil(1000) };
+pub fn reply(context: Context, verdict: Verdict, unit: Unit, sixth: Option<u64>) {
+    let time = |time: Millis| if unit == Unit::Milliseconds { time.0 } else { time.0.div_ceil(1000) };
     context.reply_array(5 + usize::from(sixth.is_some()));
     context.reply_integer((!verdict.is_allowed()).into());
     context.reply_count(verdict.limit);

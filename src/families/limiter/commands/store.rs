@@ -15,7 +15,7 @@ pub const SYNC_NAME: &CStr = c"cl.sync";
 
 /// Makes the change at each key's position. The result is replicated, since the call itself would
 /// be judged again by another clock.
-#[inline]
+#[inline(always)]
 pub fn store<'a>(context: Context, keys: &mut [WriteKey], changes: &[Option<Change>]) -> Outcome<Effect<'a>> {
     if changes.iter().all(Option::is_none) {
         return Ok(Effect::Unchanged);
@@ -66,8 +66,15 @@ fn make_room(context: Context, key: &mut WriteKey, change: &Change) -> Outcome {
 fn apply(key: &mut WriteKey, change: &Change) {
     match change {
         Change::Delete => key.delete(),
-        &Change::Gcra(state) => replace::<GcraType>(key, state.into(), state.expiry()),
-        &Change::Quota(state) => replace::<QuotaType>(key, state.into(), state.expiry()),
+        &Change::Gcra(state) => {
+            replace::<GcraType>(key, state.into());
+            key.keep_until(state.expiry());
+        }
+        &Change::Quota(state) => {
+            let before = key.get::<QuotaType>().map(|stored| stored.unpack().expiry());
+            replace::<QuotaType>(key, state.into());
+            move_expiry(key, (before, Some(state.expiry())));
+        }
         // These come from a rewritten AOF, in which the server's own PEXPIREAT follows.
         Change::Window(entries @ WindowChange::Append { .. }) => {
             if edit::<WindowType>(key, |window| window.apply(entries), Window::expiry).1.is_none() {
@@ -86,7 +93,7 @@ fn apply(key: &mut WriteKey, change: &Change) {
 }
 
 #[inline]
-fn replace<T: DataType>(key: &mut WriteKey, value: T::Value, expiry: Millis) {
+fn replace<T: DataType>(key: &mut WriteKey, value: T::Value) {
     let unused = match key.get_mut::<T>() {
         Some(mut stored) => {
             *stored = value;
@@ -97,7 +104,6 @@ fn replace<T: DataType>(key: &mut WriteKey, value: T::Value, expiry: Millis) {
     if let Some(value) = unused {
         key.put::<T>(value);
     }
-    key.keep_until(expiry);
 }
 
 /// Changes the key's value, or a new one. Returns its expiry before and after.
