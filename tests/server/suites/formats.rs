@@ -1,6 +1,7 @@
 //! Data that a release stored must load in every later one. Never regenerate these fixtures: a new
 //! format version gets new files beside them.
 
+use crate::families::found;
 use crate::support::{Client, Setup, items};
 use std::collections::HashMap;
 
@@ -45,6 +46,53 @@ fn filters_of_version_1_go_on_growing_and_merge_with_new_ones() {
 fn version_1_loads_from_both_kinds_of_aof() {
     for fixture in ["sluice-1.aof", "sluice-1-rewritten.aof"] {
         assert_version_1(
+            &mut Setup::new().config("appendonly yes").fixture(fixture, "appendonly.aof").start().client(),
+        );
+    }
+}
+
+fn assert_release_2(client: &mut Client) {
+    let (present, absent) = (items("item", 0..2000), items("absent", 0..20_000));
+    for (words, false_positives) in FALSE_POSITIVES_IN_RELEASE_2 {
+        assert_eq!((found(client, words, &present), found(client, words, &absent)), (2000, false_positives), "{words}");
+    }
+    for (words, reply) in [
+        ("BF.MEXISTS small item-0 item-9 item-10", "1 1 0"),
+        ("CF.COUNT deleting repeated", "19"),
+        ("CMS.QUERY counts a b", "7 0"),
+        ("CMS.QUERY short-counts a b", "7 0"),
+        ("TOPK.LIST top WITHCOUNT", "a 5 b 2"),
+        ("TDIGEST.BYRANK digest 0 1999", "0 1999"),
+        ("PF.COUNT tiny", "5"),
+        ("PF.COUNT sparse", "50"),
+        ("PF.COUNT dense", "1947"),
+    ] {
+        client.check(words, reply);
+    }
+    for (words, start_of_reply) in [
+        ("CL.PEEK gcra 9 1 3155760000 0", "0 10 7 "),
+        ("CL.PEEK locked 9 1 3155760000", "1 10 0 "),
+        ("CL.PEEK window WINDOW 10 3155760000 0", "0 10 5 "),
+        ("CL.PEEK quota QUOTA 10 4900000000 0", "0 10 6 "),
+        ("CL.ACQUIRE leases 2 60 c", "1 2 0 "),
+    ] {
+        assert!(client.run(words).starts_with(start_of_reply), "{words}");
+    }
+}
+
+const FALSE_POSITIVES_IN_RELEASE_2: [(&str, u64); 5] = [
+    ("BF.MEXISTS grown", 21),
+    ("BF.MEXISTS layered", 128),
+    ("BF.MEXISTS feed", 11),
+    ("CF.MEXISTS deleting", 21),
+    ("CF.MEXISTS cuckoo", 645),
+];
+
+#[test]
+fn the_data_of_release_2_loads_from_an_rdb_and_both_kinds_of_aof() {
+    assert_release_2(&mut Setup::new().without_aof().fixture("sluice-2.rdb", "dump.rdb").start().client());
+    for fixture in ["sluice-2.aof", "sluice-2-rewritten.aof"] {
+        assert_release_2(
             &mut Setup::new().config("appendonly yes").fixture(fixture, "appendonly.aof").start().client(),
         );
     }

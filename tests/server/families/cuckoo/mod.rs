@@ -2,6 +2,7 @@
 
 mod commands;
 mod faults;
+mod huge;
 
 use super::{Family, Kind, Write, found};
 
