@@ -21,7 +21,7 @@ use std::path::PathBuf;
 struct Options {
     /// Run only the rows whose names contain one of these
     only: Vec<String>,
-    #[arg(long, default_value_t = 9)]
+    #[arg(long, default_value_t = 7)]
     rounds: u64,
     /// The vector level to load sluice with, such as avx2
     #[arg(long)]

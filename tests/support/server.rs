@@ -105,6 +105,12 @@ impl Setup {
         }
     }
 
+    /// For a server that replays an AOF of Redis 6.2. That has transactions, which later servers check against the default user.
+    pub fn replaying(mut self, fixture: &str) -> Self {
+        self.config[0] = self.config[0].replace("user default off", "");
+        self.config("appendonly yes").fixture(fixture, "appendonly.aof")
+    }
+
     /// For a server that is to start from its RDB, which an AOF would win over.
     pub fn without_aof(self) -> Self {
         self.config("appendonly no")

@@ -43,8 +43,8 @@ pub const FAMILY: Family = Family {
 #[test]
 fn an_item_pushes_the_least_leader_out() {
     let (_server, mut client) = start();
-    client.setup("TOPK.RESERVE k 2 100 3 0.9 EX 1000");
-    client.check("TOPK.INFO k", "k 2 width 100 depth 3 decay 0.9");
+    client.setup("TOPK.RESERVE k 2 100 3 0.875 EX 1000");
+    client.check("TOPK.INFO k", "k 2 width 100 depth 3 decay 0.875");
     client.check("TOPK.ADD k a a a b b c", "nil nil nil nil nil nil");
     client.check("TOPK.INCRBY k c 100001 d 0", "b nil");
     client.check("TOPK.LIST k", "c a");

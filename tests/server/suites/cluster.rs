@@ -138,6 +138,9 @@ fn an_atomic_slot_migration_loses_nothing() {
 
 #[test]
 fn an_atomic_slot_migration_is_not_held_to_the_memory_rule() {
+    if Server::start().client().info_text("server_name") == "valkey" {
+        return skip("Valkey gives up a migration when the target is over maxmemory, and the key stays where it was");
+    }
     if can_move_atomically() {
         let nodes = start_cluster();
         nodes[0].client().setup("BF.INSERT {b}k CAPACITY 2e7 ITEMS a");

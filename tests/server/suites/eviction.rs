@@ -110,7 +110,9 @@ fn a_filter_moves_wherever_a_string_of_its_size_does() {
     let payload: Vec<u8> = source.get("DUMP k");
     assert!(payload.len() > 24_000_000);
     let (_target, mut target) = limited_to("50mb", "noeviction");
-    assert_eq!(target.run_with("RESTORE k 0", payload), "OK");
+    let reply = target.run_with("RESTORE k 0", payload);
+    // With I/O threads, Redis 6.2 can fill its memory with the call itself, and then refuses a string too.
+    assert!(reply == "OK" || !Server::at_least(7, 0) && reply.starts_with("OOM command not allowed"), "{reply}");
 }
 
 #[test]

@@ -45,9 +45,7 @@ fn filters_of_version_1_go_on_growing_and_merge_with_new_ones() {
 #[test]
 fn version_1_loads_from_both_kinds_of_aof() {
     for fixture in ["sluice-1.aof", "sluice-1-rewritten.aof"] {
-        assert_version_1(
-            &mut Setup::new().config("appendonly yes").fixture(fixture, "appendonly.aof").start().client(),
-        );
+        assert_version_1(&mut Setup::new().replaying(fixture).start().client());
     }
 }
 
@@ -92,9 +90,7 @@ const FALSE_POSITIVES_IN_RELEASE_2: [(&str, u64); 5] = [
 fn the_data_of_release_2_loads_from_an_rdb_and_both_kinds_of_aof() {
     assert_release_2(&mut Setup::new().without_aof().fixture("sluice-2.rdb", "dump.rdb").start().client());
     for fixture in ["sluice-2.aof", "sluice-2-rewritten.aof"] {
-        assert_release_2(
-            &mut Setup::new().config("appendonly yes").fixture(fixture, "appendonly.aof").start().client(),
-        );
+        assert_release_2(&mut Setup::new().replaying(fixture).start().client());
     }
 }
 

@@ -21,10 +21,14 @@ fn without_the_default_user_every_write_replays() {
 
 #[test]
 fn writes_replay_where_the_servers_own_commands_are_renamed() {
-    let also_del = if profile::is_production() { "" } else { "rename-command DEL \"\"" };
-    let renamed =
-        ["RESTORE", "DUMP", "BITFIELD", "MEMORY"].map(|name| format!("rename-command {name} \"\"")).join("\n");
-    let setup = Setup::new().config(also_del).config(&renamed).config("aof-use-rdb-preamble no");
+    // The profile has renamed DEL already. It has no default user either, without which only BITFIELD can replay several bits.
+    let more = if profile::is_production() { &[][..] } else { &["DEL", "BITFIELD"] };
+    let renamed = ["RESTORE", "DUMP", "MEMORY"]
+        .iter()
+        .chain(more)
+        .map(|name| format!("rename-command {name} \"\"\n"))
+        .collect::<String>();
+    let setup = Setup::new().config(&renamed).config("aof-use-rdb-preamble no");
     let server = restarts_whole(setup, |server| {
         let (mut client, mut workload) = (server.client(), Workload::new(8));
         workload.run(&mut client, 2000);

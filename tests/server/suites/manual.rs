@@ -65,7 +65,8 @@ fn every_command_has_a_section() {
 #[test]
 fn every_link_leads_somewhere() {
     for (path, text) in pages() {
-        for target in text.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap()) {
+        let prose: String = text.split("```").step_by(2).collect();
+        for target in prose.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap()) {
             assert!(target.starts_with("http") || path.with_file_name(target).exists(), "{}: {target}", path.display());
         }
     }

@@ -165,6 +165,8 @@ fn active_defrag_moves_values_intact() {
         return skip("this build of the server cannot defragment");
     }
     client.setup("CONFIG SET activedefrag no");
+    // Leases come and go by themselves, and are not moved.
+    let module_kinds = || module_kinds().filter(|kind| kind.label != "lease");
     let keys: Vec<String> = (0..module_kinds().count()).map(|index| format!("k{index}:%")).collect();
     let writes: String = module_kinds().zip(&keys).map(|(kind, key)| kind.small.replace("%k", key) + "\n").collect();
     repeat(&mut client, &writes, 0..20_000);

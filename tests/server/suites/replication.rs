@@ -69,7 +69,7 @@ fn a_table_that_ran_out_of_memory_replicates_what_it_added() {
     let primary = Setup::new().without_maxmemory().without_aof().start();
     let (replica, mut client) = (primary.replica(Setup::new()), primary.client());
     let data: Vec<u8> = (0..2_000_000u32).flat_map(|number| number.to_le_bytes().into_iter().take(3)).collect();
-    let limit = client.info("used_memory") + (12 << 20);
+    let limit = client.info("used_memory") + (18 << 20);
     client.setup(&format!("CONFIG SET maxmemory {limit}"));
     let reply = client.run_with("BF.BULKADD k ERROR 1e-15 WIDTH 3", &data);
     assert!(reply.starts_with("OOM") && reply.contains("got through"), "{reply}");
