@@ -4,9 +4,12 @@
 //!
 //! ```text
 //! families/NAME          one family: its declaration, commands, algorithm (`core`) and stored format
+//! filter_commands        the commands that the two families of filters share
 //! command                arguments, numbers, and the parameters that many commands have
 //! host                   the module API; it knows no algorithm
-//! bulk, codec, hash,     what the algorithms share; none of it knows the server or reads a clock
+//! filter, prefix_table,  algorithms that two families share; from here down, nothing knows the
+//! rows                   server or reads a clock
+//! bulk, codec, hash,     what all may use
 //! limits, simd, time
 //! memory                 the allocator and buffers
 //! ```
