@@ -32,13 +32,16 @@ impl Items {
             .extension()
             .is_some_and(|ending| ["csv", "tsv"].iter().any(|known| ending.eq_ignore_ascii_case(known)));
         let source = match &options.column {
-            Some(column) => Source::Table(Table::new(Box::new(whole), &sample, column, options)?.into()),
+            // An empty file has no columns, and that is not what is wrong with it.
+            Some(column) if !sample.is_empty() => {
+                Source::Table(Table::new(Box::new(whole), &sample, column, options)?.into())
+            }
             None if !options.whole_lines && (is_named_as_table || table::looks_like_one(&sample)) => {
                 return Err("the input looks like a table; choose a column with --column NAME or --column NUMBER, \
                     or give --whole-lines if each whole line is an item"
                     .into());
             }
-            None => Source::Lines {
+            _ => Source::Lines {
                 reader: Box::new(BufReader::with_capacity(1 << 16, whole)),
                 line: Vec::new(),
                 number: 0,
