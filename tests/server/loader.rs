@@ -29,6 +29,8 @@ fn it_fills_each_kind_of_key_from_a_file_or_standard_input() {
     assert!(client.get::<i64>("TTL f") > 0);
     assert!(load(&server, "cf c -", all.join("\n")).unwrap().ends_with("added 200000 to \"c\"\n"));
     assert_eq!(["BF.MEXISTS f", "CF.MEXISTS c"].map(|words| found(&mut client, words, &all)), [200_000; 2]);
+    load(&server, "bf feed input --window 3600 --ex 10 --replace", "a").unwrap();
+    assert!(client.get::<i64>("TTL feed") > 3000);
     let report = load(&server, "pf h input --precision 16", all.join("\n")).unwrap();
     assert!(report.ends_with(&format!("about {} distinct items\n", client.run("PF.COUNT h"))));
     assert_eq!(client.field("PF.INFO h", "precision"), 16);
@@ -40,7 +42,10 @@ fn a_file_gives_the_same_items_however_it_was_saved() {
     client.setup("CF.INSERT expected ITEMS +1555 007 zoë");
     let utf_16: Vec<u8> =
         "\u{feff}name\tphone\r\na\t+1555\r\nb\t007\r\nc\tzoë\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let forms: [(&str, &[u8]); 9] = [
+    let forms: [(&str, &[u8]); 12] = [
+        ("", "\u{feff}+1555\n\u{feff}007\nzoë".as_bytes()),
+        (" --column phone", "\u{feff}phone,n\n+1555,a\n\u{feff}phone,n\n007,b\nzoë,c".as_bytes()),
+        (" --column phone", "Phone,\nname,phone\na,+1555\nb,007\nc,zoë".as_bytes()),
         ("", "+1555\n007\nzoë".as_bytes()),
         ("", "\u{feff}+1555 \r\n\r\n 007\r\nzoë\r\n\r\n".as_bytes()),
         (" --column phone", "name,phone\n\"Lee, A\",+1555\n\"two\nlines\",007\nnone,\n,\nc,\"zoë\"\n".as_bytes()),
@@ -72,7 +77,9 @@ fn a_load_that_fails_names_the_cause_and_replaces_nothing() {
     let (server, mut client) = start();
     client.setup("BF.ADD k old");
     let (before, late_fault) = (client.digest(), items("n", 0..50_000).join("\n") + "\nbad\rline");
-    let cases: [(&str, &[u8], &str); 15] = [
+    let cases: [(&str, &[u8], &str); 17] = [
+        ("input --column phone", b"phone,note\n1,\"5 inch\n2,b\n3,c\n", "line 2: a quote opens here"),
+        ("input --column phone", b"phone;n\n1,55501E+10;a\n", "a spreadsheet has rounded"),
         ("input", b"name,phone\na,1\n", "looks like a table"),
         ("input", b"\"1\"\n\"2\"\n", "looks like a table"),
         ("input", b"a\rb\r", "line 1: \"a\\rb\" has a line break"),
@@ -98,7 +105,9 @@ fn a_load_that_fails_names_the_cause_and_replaces_nothing() {
         assert!(message.contains(cause), "{message}");
         assert_eq!(client.digest(), before, "{message}");
     }
-    assert!(load(&server, "bf k input", &late_fault).unwrap_err().contains("items had been sent, and stay in \"k\""));
+    assert!(
+        load(&server, "bf k input", &late_fault).unwrap_err().contains("50000 items had been sent, and stay in \"k\"")
+    );
     assert!(load(&server, "pf k input", "a").unwrap_err().contains("WRONGTYPE"));
     assert!(load(&Setup::without_modules().start(), "bf k input", "a").unwrap_err().contains("has loaded sluice"));
 }

@@ -101,9 +101,10 @@ fn checked(cell: &[u8], is_exact: bool) -> std::result::Result<&[u8], &'static s
         return Ok(cell);
     }
     let text = str::from_utf8(cell).ok().filter(|text| !text.contains('\0'));
-    let text = text.ok_or("is not UTF-8 text; save the file as UTF-8, or give --whole-lines to load any bytes")?.trim();
-    let is_rounded =
-        text.split_once("E+").is_some_and(|(digits, _)| digits.contains('.') && text.parse::<f64>().is_ok());
+    let text = text.ok_or("is not UTF-8 text; save the file as UTF-8, or give --whole-lines to load any bytes")?;
+    // Files that were joined end to end have a byte-order mark at each start.
+    let text = text.trim_start_matches('\u{feff}').trim();
+    let is_rounded = text.contains("E+") && text.replace(',', ".").parse::<f64>().is_ok();
     if is_rounded {
         return Err("is a number that a spreadsheet has rounded; format the column as text and export it again");
     }

@@ -47,17 +47,20 @@ fn open(options: &Options) -> Result<impl Read + use<>> {
 fn send_all(items: &mut Items, mut batch: Vec<u8>, target: &mut Target, tally: &mut Tally) -> Result {
     let (mut pace, mut count) = (Pace::new(target.round_trip()?), 1);
     loop {
-        while count < pace.items() && batch.len() < MOST_BATCH_BYTES && items.append_next(&mut batch)? {
-            count += 1;
+        let mut has_more = Ok(true);
+        while count < pace.items() && batch.len() < MOST_BATCH_BYTES && matches!(has_more, Ok(true)) {
+            has_more = items.append_next(&mut batch);
+            count += usize::from(matches!(has_more, Ok(true)));
         }
-        if count == 0 {
-            return target.finish();
-        }
+        // The items before a fault are sent too, so that a load can go on from the line that the message names.
         let start = Instant::now();
         tally.added += target.add(&batch)?;
         pace.note(count, start.elapsed());
         tally.sent += std::mem::take(&mut count) as u64;
         batch.clear();
+        if !has_more? {
+            return target.finish();
+        }
     }
 }
 

@@ -91,10 +91,16 @@ pub struct Options {
     precision: Option<String>,
     /// The key's time to live
     #[arg(long, value_name = "SECONDS", help_heading = "If the key is new")]
-    pub ex: Option<String>,
+    ex: Option<String>,
 }
 
 impl Options {
+    /// At least the window, as on the server. It has checked both numbers by the time that this is asked.
+    pub fn seconds_to_live(&self) -> Option<u64> {
+        let seconds = |word: &Option<String>| word.as_ref()?.parse::<u64>().ok();
+        Some(seconds(&self.ex)?.max(seconds(&self.window).unwrap_or(0)))
+    }
+
     /// The options of the call that creates the key. The server checks their values.
     pub fn creation_words(&self) -> Result<Vec<&str>> {
         use Family::{Bf, Cf, Pf};

@@ -4,12 +4,18 @@ use crate::Result;
 use crate::input::{MOST_ITEM_BYTES, quoted};
 use crate::options::{Column, Options};
 use csv::{ByteRecord, Reader, ReaderBuilder};
-use std::io::{Read, Take};
+use std::io::{Chain, Read, Take};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const SAMPLE_ROWS: usize = 100;
 /// An open quote would otherwise read the rest of the file into memory.
 const MOST_ROW_BYTES: u64 = 16 * MOST_ITEM_BYTES as u64;
+
+/// Follows the input as a row of its own. The `csv` crate ends an open quote at the end of its input without a word,
+/// and this row is then part of a cell.
+const LAST_ROW: &[u8] = b"\n\0end";
+
+type Input = Take<Chain<Box<dyn Read>, &'static [u8]>>;
 
 fn reader<R: Read>(input: R, delimiter: u8) -> Reader<R> {
     ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(input)
@@ -61,8 +67,11 @@ impl Layout {
             Column::Named(name) => {
                 let is_named =
                     |cell: &[u8]| String::from_utf8_lossy(cell).trim().to_lowercase() == name.trim().to_lowercase();
+                let named =
+                    rows.iter().enumerate().filter_map(|(number, row)| Some((row.iter().position(is_named)?, number)));
+                // A title may be the same word, but it stands alone in its row.
                 let found =
-                    rows.iter().enumerate().find_map(|(number, row)| Some((row.iter().position(is_named)?, number)));
+                    named.min_by_key(|&(_, number)| rows[number].iter().filter(|cell| !is_blank(cell)).count() == 1);
                 let Some((index, number)) = found else { return Ok(None) };
                 if rows[number].iter().filter(|cell| is_named(cell)).count() > 1 {
                     return Err(
@@ -83,7 +92,7 @@ impl Layout {
 }
 
 pub struct Table {
-    reader: Reader<Take<Box<dyn Read>>>,
+    reader: Reader<Input>,
     layout: Layout,
     row: ByteRecord,
     rows_to_skip: usize,
@@ -102,7 +111,7 @@ impl Table {
             Ok([layout]) => {
                 let rows_to_skip = layout.header.as_ref().map_or(0, |&(_, rows)| rows);
                 Ok(Self {
-                    reader: reader(input.take(0), layout.delimiter),
+                    reader: reader(input.chain(LAST_ROW).take(0), layout.delimiter),
                     layout,
                     row: ByteRecord::new(),
                     rows_to_skip,
@@ -125,7 +134,7 @@ impl Table {
         let Layout { index, width, ref header, .. } = self.layout;
         loop {
             self.reader.get_mut().set_limit(MOST_ROW_BYTES);
-            if !self.reader.read_byte_record(&mut self.row)? {
+            if !self.reader.read_byte_record(&mut self.row)? || self.row.as_slice() == &LAST_ROW[1..] {
                 return Ok(None);
             }
             let line = self.row.position().map_or(0, csv::Position::line);
@@ -135,8 +144,12 @@ impl Table {
                 )
                 .into());
             }
-            // Files that were joined end to end repeat their headings.
-            let is_header = || header.as_ref().is_some_and(|(header, _)| *header == self.row);
+            if self.row.as_slice().ends_with(LAST_ROW) {
+                return Err(format!("line {line}: a quote opens here and is never closed").into());
+            }
+            // Files that were joined end to end repeat their headings, each perhaps after a byte-order mark.
+            let cells = self.row.as_slice().strip_prefix("\u{feff}".as_bytes()).unwrap_or(self.row.as_slice());
+            let is_header = || header.as_ref().is_some_and(|(header, _)| header.as_slice() == cells);
             match self.rows_to_skip {
                 _ if is_blank(self.row.as_slice()) => {}
                 1.. => self.rows_to_skip -= 1,

@@ -7,7 +7,7 @@ use redis::{Cmd, ConnectionLike, FromRedisValue, cmd};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 /// The key that `--replace` builds lives this long, so that a load that was killed leaves nothing behind.
-const ASIDE_SECONDS: &str = "3600";
+const ASIDE_SECONDS: u64 = 3600;
 const RENEWAL: Duration = Duration::from_secs(60);
 
 pub struct Target<'a> {
@@ -69,12 +69,12 @@ impl<'a> Target<'a> {
         cmd(name).arg(&self.key).take()
     }
 
-    fn expire(&mut self, seconds: &str) -> Result {
+    fn expire(&mut self, seconds: u64) -> Result {
         self.ask(self.on_key("EXPIRE").arg(seconds))
     }
 
     /// Sets the time to live of the key built aside. One that has none was evicted and made again.
-    fn renew(&mut self, seconds: Option<&str>) -> Result {
+    fn renew(&mut self, seconds: Option<u64>) -> Result {
         if !self.ask::<bool>(&self.on_key("PERSIST"))? {
             return Err("the server evicted the new key during the load; free some memory and load again".into());
         }
@@ -104,7 +104,7 @@ impl<'a> Target<'a> {
 
     pub fn finish(&mut self) -> Result {
         if self.options.replace {
-            self.renew(self.options.ex.as_deref())?;
+            self.renew(self.options.seconds_to_live())?;
             self.ask::<()>(self.on_key("RENAME").arg(&self.options.key))?;
         }
         Ok(())
