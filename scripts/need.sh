@@ -92,16 +92,16 @@ exporter() {
 
 # Prints a program that runs Debian's server for 64-bit ARM under qemu.
 arm_server() {
-    local root="$TOOLS/arm64"
+    local system="$TOOLS/arm64"
     have qemu-aarch64 || install_packages "qemu, to run a server for ARM" qemu-user
-    if [ ! -x "$root/redis-server" ]; then
-        unpack_package arm64 redis-tools "$root"
+    if [ ! -x "$system/redis-server" ]; then
+        unpack_package arm64 redis-tools "$system"
         # The program takes its role from its name. It would also test the kernel for a fault that only real ARM has.
         printf '#!/bin/sh\nexec qemu-aarch64 -L "%s" -0 redis-server "%s" "$@" --ignore-warnings ARM64-COW-BUG\n' \
-            "$root" "$root/usr/bin/redis-check-rdb" >"$root/redis-server"
-        chmod +x "$root/redis-server"
+            "$system" "$system/usr/bin/redis-check-rdb" >"$system/redis-server"
+        chmod +x "$system/redis-server"
     fi
-    echo "$root/redis-server"
+    echo "$system/redis-server"
 }
 
 python_packages() {

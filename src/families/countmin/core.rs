@@ -145,7 +145,7 @@ fn add<'a, const BYTES: usize>(
         for &place in places {
             cells[place as usize] = cell(added(read(cells[place as usize])));
         }
-        *total = total.saturating_add_signed(increment);
+        *total = total.saturating_add_signed(increment).min(MAX_COUNT);
         report(Ok(added(least)));
     });
 }

@@ -114,6 +114,13 @@ fn a_merge_overwrites_with_the_weighted_sum() {
 }
 
 #[test]
+fn a_sketch_whose_total_is_at_its_largest_can_still_be_merged() {
+    let (_server, mut client) = start();
+    client.setup(&format!("CMS.INITBYDIM k 100 2 CELL_SIZE 8\nCMS.INCRBY k a {0} b {0}", i64::MAX));
+    client.check("CMS.MERGE k 1 k", "OK");
+}
+
+#[test]
 fn bad_arguments_are_named() {
     let (_server, mut client) = start();
     client.setup("CMS.INITBYDIM a 10 2\nCMS.INITBYDIM wide 11 2\nCMS.INITBYDIM short 10 2 CELL_SIZE 2\nCMS.INITBYDIM deep 1 1000000");
