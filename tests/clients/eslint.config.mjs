@@ -1,3 +1,4 @@
 import js from "@eslint/js";
 
-export default [js.configs.recommended];
+// Maven's reports come with scripts that are not ours.
+export default [{ ignores: ["java/**/target/"] }, js.configs.recommended];
