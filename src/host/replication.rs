@@ -1,7 +1,7 @@
 //! What a write sends to the replicas and the AOF.
 //!
-//! It is one command. The server would wrap several in a transaction, and as it replays an AOF it
-//! drops every transaction that the default user may not run.
+//! It is one command wherever it can be. The server wraps several in a transaction, and as it
+//! replays an AOF it drops every transaction that the default user may not run.
 
 use super::arg::{Arg, OwnedArg};
 use super::context::Context;
