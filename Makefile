@@ -16,6 +16,8 @@ WITH_SERVER := REDIS_SERVER=$$($(NEED) server) && export REDIS_SERVER &&
 TEST := cargo test --locked --features loader
 MAVEN := mvn --batch-mode --quiet --file tests/clients/java
 SERVERS := redis-server=6.2 redis-server=7.0 redis-server=8.8 valkey-server=9.1
+# `cargo fmt` reaches neither the fuzzer nor the families, which a macro declares.
+BEYOND_CARGO_FMT := tests/fuzz/decoders.rs src/families/*/mod.rs
 
 export PATH := $(TOOLS)/bin:$(PATH)
 
@@ -78,7 +80,7 @@ lint: compiler
 	$(NEED) program shellcheck
 	$(NEED) program luacheck lua-check
 	cargo fmt --check
-	rustfmt --check --edition 2024 tests/fuzz/decoders.rs
+	rustfmt --check --edition 2024 $(BEYOND_CARGO_FMT)
 	cargo clippy --locked --features loader --all-targets -- -D warnings
 	shellcheck scripts/*.sh .ci/run
 	'$(TOOLS)/python/bin/ruff' check --no-cache tests/clients

@@ -1,8 +1,8 @@
 //! The `BM.*` commands.
 
+use super::core::{Geometry, MAX_BYTES};
 use crate::command::params::{CAPACITY, ERROR_RATE, ITEM, KEY};
 use crate::command::{Args, number};
-use super::core::{Geometry, MAX_BYTES};
 use crate::host::{Arg, Call, Command, Effect, Error, Key, Outcome, Param, handler};
 use crate::memory::{self, Demand};
 use bitvec::prelude::*;
@@ -24,7 +24,8 @@ impl<'a> Request<'a> {
     fn parse(argv: &'a [Arg]) -> Outcome<Self> {
         let mut args = Args::new(argv);
         let name = args.next()?;
-        let geometry = Geometry::new(args.value(&ERROR_RATE, number::error_rate)?, args.value(&CAPACITY, number::capacity)?);
+        let geometry =
+            Geometry::new(args.value(&ERROR_RATE, number::error_rate)?, args.value(&CAPACITY, number::capacity)?);
         let items = args.one_or_more()?;
         if geometry.bytes > MAX_BYTES {
             return Err(Error::new(format_args!(

@@ -34,7 +34,11 @@ impl Given {
             capacity: self.capacity.unwrap_or(defaults.capacity),
             // A non-scaling classic filter stores one too. It must not follow a setting, since
             // RedisBloom's `BF.RESERVE` cannot pass it to a replica.
-            expansion: self.expansion.unwrap_or(if self.non_scaling { Spec::DEFAULT.expansion } else { defaults.expansion }),
+            expansion: self.expansion.unwrap_or(if self.non_scaling {
+                Spec::DEFAULT.expansion
+            } else {
+                defaults.expansion
+            }),
             non_scaling: self.non_scaling,
         }
     }
@@ -91,7 +95,9 @@ impl FilterFamily for Bloom {
         let Spec { error, capacity, expansion, non_scaling, .. } = given.spec(Kind::Classic);
         let error = format!("{error:e}");
         let words = match adding {
-            Some(_) => Words::new(c"BF.INSERT").arg(name).bytes("CAPACITY").number(capacity).bytes("ERROR").bytes(error),
+            Some(_) => {
+                Words::new(c"BF.INSERT").arg(name).bytes("CAPACITY").number(capacity).bytes("ERROR").bytes(error)
+            }
             None => Words::new(c"BF.RESERVE").arg(name).bytes(error).number(capacity),
         };
         let words = match (non_scaling, adding) {

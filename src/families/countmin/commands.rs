@@ -2,7 +2,9 @@
 
 use super::core::{CellSize, MergeError, OnOverflow, OutOfRange, Sketch};
 use super::types::{ClassicType, SizedType};
-use crate::command::params::{DEPTH, DESTINATION, ERROR_RATE, EX, INCREMENT, INCREMENTS, ITEM, KEY, SOURCES, ROW_WIDTH};
+use crate::command::params::{
+    DEPTH, DESTINATION, ERROR_RATE, EX, INCREMENT, INCREMENTS, ITEM, KEY, ROW_WIDTH, SOURCES,
+};
 use crate::command::{self, Args, KeyList, Options, check_work_in_rows, number};
 use crate::host::{Arg, Call, Command, Effect, Error, Key, Origin, Outcome, Param, Words, handler};
 use crate::rows::Rows;
@@ -25,9 +27,16 @@ fn cell_size(param: &Param, word: &[u8]) -> Outcome<CellSize> {
     number::count(param, word).ok().and_then(CellSize::of).ok_or_else(|| number::invalid(param, "1, 2, 4 or 8", word))
 }
 
-fn create<'a>(Call { context, mut keys, .. }: Call<'a>, command: &Command, name: &'a Arg, rows: Rows, mut args: Args) -> Outcome {
+fn create<'a>(
+    Call { context, mut keys, .. }: Call<'a>,
+    command: &Command,
+    name: &'a Arg,
+    rows: Rows,
+    mut args: Args,
+) -> Outcome {
     let options = Options::read(&mut args, command.params)?;
-    let (cell_size, time_to_live) = (options.value(&CELL_SIZE, cell_size)?.unwrap_or(CellSize::Four), command::time_to_live(&options)?);
+    let (cell_size, time_to_live) =
+        (options.value(&CELL_SIZE, cell_size)?.unwrap_or(CellSize::Four), command::time_to_live(&options)?);
     keys.write(name, command.name, |key| {
         if key.value_of_either::<ClassicType, SizedType>()?.is_some() {
             return Err(Error::as_written("CMS: key already exists"));
@@ -45,8 +54,9 @@ fn create<'a>(Call { context, mut keys, .. }: Call<'a>, command: &Command, name:
     Ok(())
 }
 
-const BY_DIMENSIONS: Command = Command::insert(c"cms.initbydim", &[KEY, ROW_WIDTH, DEPTH, CELL_SIZE, EX], handler(by_dimensions))
-    .docs(c"Creates a count-min sketch of a width and a depth.", c"O(1)");
+const BY_DIMENSIONS: Command =
+    Command::insert(c"cms.initbydim", &[KEY, ROW_WIDTH, DEPTH, CELL_SIZE, EX], handler(by_dimensions))
+        .docs(c"Creates a count-min sketch of a width and a depth.", c"O(1)");
 
 fn by_dimensions(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);
@@ -55,13 +65,17 @@ fn by_dimensions(call: Call) -> Outcome {
 }
 
 const PROBABILITY: Param = Param::double(c"probability");
-const BY_PROBABILITY: Command = Command::insert(c"cms.initbyprob", &[KEY, ERROR_RATE, PROBABILITY, CELL_SIZE, EX], handler(by_probability))
-    .docs(c"Creates a count-min sketch for an error, and a chance of exceeding it.", c"O(1)");
+const BY_PROBABILITY: Command =
+    Command::insert(c"cms.initbyprob", &[KEY, ERROR_RATE, PROBABILITY, CELL_SIZE, EX], handler(by_probability))
+        .docs(c"Creates a count-min sketch for an error, and a chance of exceeding it.", c"O(1)");
 
 fn by_probability(call: Call) -> Outcome {
-    let chance = |param: &Param, word: &[u8]| number::real(param, word, "above 0 and below 1", |chance| 0.0 < chance && chance < 1.0);
+    let chance = |param: &Param, word: &[u8]| {
+        number::real(param, word, "above 0 and below 1", |chance| 0.0 < chance && chance < 1.0)
+    };
     let mut args = Args::new(call.argv);
-    let (name, error, probability) = (args.next()?, args.value(&ERROR_RATE, chance)?, args.value(&PROBABILITY, chance)?);
+    let (name, error, probability) =
+        (args.next()?, args.value(&ERROR_RATE, chance)?, args.value(&PROBABILITY, chance)?);
     // By `libm`, so that every copy works out the same.
     let rows = Rows::new((2.0 / error).ceil() as u32, ((-libm::log2(probability)).ceil() as u32).max(1));
     create(call, &BY_PROBABILITY, name, rows, args)
@@ -99,11 +113,16 @@ fn add(Call { context, mut keys, argv }: Call) -> Outcome {
         changed.ok_or_else(missing)?;
         refused.iter().for_each(|&index| increments[index] = 0);
         let mut applied = pairs.iter().zip(&increments).filter(|&(_, &increment)| increment != 0).peekable();
-        Ok(((), match applied.peek() {
-            None => Effect::Unchanged,
-            Some(_) if refused.is_empty() => Effect::Verbatim,
-            Some(_) => Effect::Command(Words::new(c"CMS.INCRBY").arg(name).args(applied.flat_map(|(pair, _)| pair))),
-        }))
+        Ok((
+            (),
+            match applied.peek() {
+                None => Effect::Unchanged,
+                Some(_) if refused.is_empty() => Effect::Verbatim,
+                Some(_) => {
+                    Effect::Command(Words::new(c"CMS.INCRBY").arg(name).args(applied.flat_map(|(pair, _)| pair)))
+                }
+            },
+        ))
     })
 }
 
@@ -134,8 +153,9 @@ impl From<MergeError> for Error {
 }
 
 const WEIGHTS: Param = Param::integer(c"weight").after(c"WEIGHTS").many().optional();
-const MERGE: Command = Command::replace(c"cms.merge", &[DESTINATION, Param::key_count(), SOURCES, WEIGHTS], handler(merge))
-    .docs(c"Makes a count-min sketch the weighted sum of others.", c"O(bytes of all the sketches)");
+const MERGE: Command =
+    Command::replace(c"cms.merge", &[DESTINATION, Param::key_count(), SOURCES, WEIGHTS], handler(merge))
+        .docs(c"Makes a count-min sketch the weighted sum of others.", c"O(bytes of all the sketches)");
 
 fn merge(Call { context, mut keys, argv }: Call) -> Outcome {
     let mut args = Args::new(argv);
@@ -143,12 +163,19 @@ fn merge(Call { context, mut keys, argv }: Call) -> Outcome {
     let KeyList::Names(names) = args.counted_keys(context)? else { return Ok(()) };
     let weights: Vec<i64> = match Options::read(&mut args, MERGE.params)?.ended_by {
         None => vec![1; names.len()],
-        Some(_) if args.rest().len() != names.len() => return Err(args.wrong_number().followed_by("; give one weight for each source")),
-        Some(_) => args.rest().iter().map(|weight| number::signed(&WEIGHTS, weight.bytes(), -i64::MAX..=i64::MAX)).collect::<Outcome<_>>()?,
+        Some(_) if args.rest().len() != names.len() => {
+            return Err(args.wrong_number().followed_by("; give one weight for each source"));
+        }
+        Some(_) => args
+            .rest()
+            .iter()
+            .map(|weight| number::signed(&WEIGHTS, weight.bytes(), -i64::MAX..=i64::MAX))
+            .collect::<Outcome<_>>()?,
     };
     keys.write_from(name, names, MERGE.name, |key, sources| {
         let destination = existing(key)?;
-        let mut parts = sources.distinct().iter().map(|source| Ok((existing(source)?, 0))).collect::<Outcome<Vec<_>>>()?;
+        let mut parts =
+            sources.distinct().iter().map(|source| Ok((existing(source)?, 0))).collect::<Outcome<Vec<_>>>()?;
         let own_place = parts.len();
         parts.push((destination, 0));
         for (index, &weight) in sources.as_named().iter().zip(&weights) {
@@ -164,11 +191,18 @@ fn merge(Call { context, mut keys, argv }: Call) -> Outcome {
     Ok(())
 }
 
-const INFO: Command = Command::read(c"cms.info", &[KEY], handler(info)).fast().docs(c"Returns a count-min sketch's shape and total.", c"O(1)");
+const INFO: Command = Command::read(c"cms.info", &[KEY], handler(info))
+    .fast()
+    .docs(c"Returns a count-min sketch's shape and total.", c"O(1)");
 
 fn info(Call { context, mut keys, argv }: Call) -> Outcome {
     let [name] = Args::new(argv).exactly()?;
     let Sketch { rows, cell_size, total, .. } = *existing(&keys.read(name))?;
-    context.reply_counts(&[(c"width", rows.width().into()), (c"depth", rows.depth().into()), (c"count", total), (c"cell_size", cell_size as u64)]);
+    context.reply_counts(&[
+        (c"width", rows.width().into()),
+        (c"depth", rows.depth().into()),
+        (c"count", total),
+        (c"cell_size", cell_size as u64),
+    ]);
     Ok(())
 }

@@ -97,7 +97,12 @@ impl Sketch {
     }
 
     /// Adds in order, and reports each item's new count. An increment that is refused changes nothing.
-    pub fn add<'a>(&mut self, increments: impl Iterator<Item = (&'a [u8], i64)>, on_overflow: OnOverflow, report: impl FnMut(Result<u64, OutOfRange>)) {
+    pub fn add<'a>(
+        &mut self,
+        increments: impl Iterator<Item = (&'a [u8], i64)>,
+        on_overflow: OnOverflow,
+        report: impl FnMut(Result<u64, OutOfRange>),
+    ) {
         sized!(self.cell_size, add(self, increments, on_overflow, report));
     }
 
@@ -112,7 +117,8 @@ impl Sketch {
         let total = exact_sum(parts, |part| part.total).ok_or(MergeError::OutOfRange)?;
         // The old cells go as soon as these replace them.
         let bytes = self.cells.len();
-        let mut cells = rule(Demand::new_value(bytes as u64)).and_then(|()| memory::zeroed(bytes)).map_err(MergeError::Memory)?;
+        let mut cells =
+            rule(Demand::new_value(bytes as u64)).and_then(|()| memory::zeroed(bytes)).map_err(MergeError::Memory)?;
         sized!(self.cell_size, sum_cells(&mut cells, parts)).ok_or(MergeError::OutOfRange)?;
         Ok(Self { total, cells, ..*self })
     }
@@ -152,7 +158,9 @@ fn add<'a, const BYTES: usize>(
 
 /// `None` if it is negative, or does not fit an integer reply.
 fn exact_sum(parts: &[(&Sketch, i128)], count: impl Fn(&Sketch) -> u64) -> Option<u64> {
-    let sum = parts.iter().try_fold(0i128, |sum, &(part, weight)| sum.checked_add(weight.checked_mul(count(part).into())?))?;
+    let sum = parts
+        .iter()
+        .try_fold(0i128, |sum, &(part, weight)| sum.checked_add(weight.checked_mul(count(part).into())?))?;
     u64::try_from(sum).ok().filter(|&sum| sum <= MAX_COUNT)
 }
 

@@ -47,7 +47,9 @@ fn check_classic_capacity(Options { capacity, tuning, .. }: Options) -> Outcome 
     if (least..=most).contains(&capacity) {
         return Ok(());
     }
-    Err(Error::new(format_args!("a classic filter's capacity must be from {least} to {most}, not {capacity}; use LAYOUT BLOCKED")))
+    Err(Error::new(format_args!(
+        "a classic filter's capacity must be from {least} to {most}, not {capacity}; use LAYOUT BLOCKED"
+    )))
 }
 
 impl FilterFamily for Cuckoo {
@@ -102,13 +104,16 @@ impl FilterFamily for Cuckoo {
     fn classic_creation<'a>(given: &Given, name: &'a Arg, adding: Option<Adding>) -> Option<Words<'a>> {
         let Options { capacity, tuning, .. } = given.options();
         adding.is_none().then(|| {
-            let words = Words::new(c"CF.RESERVE").arg(name).number(capacity).bytes("BUCKETSIZE").number(tuning.bucket_size);
+            let words =
+                Words::new(c"CF.RESERVE").arg(name).number(capacity).bytes("BUCKETSIZE").number(tuning.bucket_size);
             words.bytes("MAXITERATIONS").number(tuning.max_iterations).bytes("EXPANSION").number(tuning.expansion)
         })
     }
 
     fn classic_add<'a>(name: &'a Arg, adding: Adding) -> Words<'a> {
-        Words::new(if adding.repeats == Repeats::Count { c"CF.INSERT" } else { c"CF.INSERTNX" }).arg(name).bytes("ITEMS")
+        Words::new(if adding.repeats == Repeats::Count { c"CF.INSERT" } else { c"CF.INSERTNX" })
+            .arg(name)
+            .bytes("ITEMS")
     }
 
     #[inline]

@@ -49,7 +49,9 @@ pub const ALL: &[Setting] = &[
         name: "cf-max-iterations",
         alias: None,
         get: || defaults().tuning.max_iterations.to_string(),
-        set: |word| max_iterations(&MAXITERATIONS, word).map(|iterations| defaults().tuning.max_iterations = iterations),
+        set: |word| {
+            max_iterations(&MAXITERATIONS, word).map(|iterations| defaults().tuning.max_iterations = iterations)
+        },
     },
     Setting {
         name: "cf-expansion-factor",
@@ -61,6 +63,9 @@ pub const ALL: &[Setting] = &[
         name: "cf-max-expansions",
         alias: Some("CF_MAX_EXPANSIONS"),
         get: || most_tables().to_string(),
-        set: |word| number::integer(&Param::integer(c"expansions"), word, 1..=MAX_TABLES as u64).map(|most| MOST_TABLES.store(most as usize, Relaxed)),
+        set: |word| {
+            number::integer(&Param::integer(c"expansions"), word, 1..=MAX_TABLES as u64)
+                .map(|most| MOST_TABLES.store(most as usize, Relaxed))
+        },
     },
 ];

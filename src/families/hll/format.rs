@@ -22,7 +22,9 @@ pub fn encode(sketch: &Sketch) -> Encoded {
     let mut out = Encoded::from_slice(&[VERSION, sketch.precision().bits(), sketch.encoding() as u8]);
     match &sketch.0 {
         Form::Tiny(_, tiny) => out.extend_from_slice(tiny.bytes()),
-        Form::Sparse(precision, _, sparse) => out.extend(sparse.used_words(*precision).iter().flat_map(|word| word.to_le_bytes())),
+        Form::Sparse(precision, _, sparse) => {
+            out.extend(sparse.used_words(*precision).iter().flat_map(|word| word.to_le_bytes()))
+        }
         Form::Dense(.., dense) => {
             out.reserve_exact(1 + dense.offsets().len() + size_of_val(dense.exceptions()));
             out.push(dense.base());
@@ -69,11 +71,13 @@ fn read_dense(precision: Precision, body: &[u8]) -> Option<Registers> {
 /// bytes. Register 192 + i is the low two bits of byte i of each row, highest first.
 fn read_dense_v1(precision: Precision, body: &[u8]) -> Option<Registers> {
     let (groups, []) = body.as_chunks::<192>() else { return None };
-    let mut registers = Some(Registers::empty(precision)).filter(|_| groups.len() == precision.registers().div_ceil(256))?;
+    let mut registers =
+        Some(Registers::empty(precision)).filter(|_| groups.len() == precision.registers().div_ceil(256))?;
     for (out, group) in registers.values_mut().chunks_mut(256).zip(groups) {
         let mut values = [0; 256];
         values.iter_mut().zip(group).for_each(|(value, byte)| *value = byte >> 2);
-        (0..64).for_each(|at| values[192 + at] = (group[at] & 3) << 4 | (group[64 + at] & 3) << 2 | group[128 + at] & 3);
+        (0..64)
+            .for_each(|at| values[192 + at] = (group[at] & 3) << 4 | (group[64 + at] & 3) << 2 | group[128 + at] & 3);
         out.copy_from_slice(&values[..out.len()]);
     }
     Some(registers)

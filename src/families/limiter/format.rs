@@ -8,17 +8,17 @@
 //! CL.SYNC     the record `[StoredChange]`, with one for each key
 //! ```
 
+use super::core::Change;
 use super::core::gcra::{Gcra, Rate};
 use super::core::leases::{LeaseChange, Leases, MAX_HOLDER_BYTES};
 use super::core::quota::Quota;
 use super::core::window::{Terms, Window, WindowChange};
-use super::core::Change;
 use crate::codec::{self, DecodeError, Encoded, Sink, Source, require};
 use crate::limits::MAX_COUNT;
 use crate::memory::{Demand, Footprint, MemoryRule};
 use crate::time::{Millis, Nanos};
-use serde::{Deserialize, Serialize};
 use serde::ser::SerializeSeq;
+use serde::{Deserialize, Serialize};
 
 pub const VERSION: u8 = 2;
 const ENTRIES_PER_RECORD: usize = 8192;
@@ -93,7 +93,9 @@ mod v1 {
             let terms = |period| StoredTerms { period, limit: 0, locked_until: Nanos::ZERO };
             match record {
                 Record::Gcra(states) => states.into_iter().map(|state| StoredChange::Gcra(state.into())).collect(),
-                Record::Step { now, period, quantity } => vec![StoredChange::WindowCall { now, terms: terms(period), quantity }],
+                Record::Step { now, period, quantity } => {
+                    vec![StoredChange::WindowCall { now, terms: terms(period), quantity }]
+                }
                 Record::Requests { period, entries } => {
                     vec![StoredChange::WindowEntries(StoredEntries { terms: terms(period), entries })]
                 }
@@ -249,7 +251,10 @@ pub fn save_window(window: &Window, sink: &mut dyn Sink) {
     let records = entries.len().div_ceil(ENTRIES_PER_RECORD).max(1);
     sink.unsigned(records as u64);
     for _ in 0..records {
-        sink.bytes(&codec::encode(VERSION, &StoredEntries::new(window.terms(), entries.by_ref().take(ENTRIES_PER_RECORD))));
+        sink.bytes(&codec::encode(
+            VERSION,
+            &StoredEntries::new(window.terms(), entries.by_ref().take(ENTRIES_PER_RECORD)),
+        ));
     }
 }
 

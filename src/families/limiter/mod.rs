@@ -21,7 +21,12 @@ pub(crate) const FAMILY: Family = Family {
     category: c"limiter",
     replaces: Replaces::RedisCell,
     commands: commands::ALL,
-    types: &[Type::of::<types::GcraType>(), Type::of::<types::WindowType>(), Type::of::<types::QuotaType>(), Type::of::<types::LeasesType>()],
+    types: &[
+        Type::of::<types::GcraType>(),
+        Type::of::<types::WindowType>(),
+        Type::of::<types::QuotaType>(),
+        Type::of::<types::LeasesType>(),
+    ],
     settings: &[],
     counters: &[&commands::ALLOWED, &commands::REFUSED],
 };

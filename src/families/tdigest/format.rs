@@ -12,7 +12,9 @@ use crate::memory::{Demand, Footprint, MemoryRule};
 
 pub fn save(digest: &Digest, sink: &mut dyn Sink) {
     [digest.compression.into(), digest.min, digest.max].into_iter().for_each(|field| sink.double(field));
-    [digest.capacity(), digest.centroids.len() as u64, 0, digest.compressions].into_iter().for_each(|field| sink.signed(field as i64));
+    [digest.capacity(), digest.centroids.len() as u64, 0, digest.compressions]
+        .into_iter()
+        .for_each(|field| sink.signed(field as i64));
     [digest.total, 0.0].into_iter().for_each(|field| sink.double(field));
     digest.centroids.iter().for_each(|centroid| sink.double(centroid.mean));
     digest.centroids.iter().for_each(|centroid| sink.double(centroid.weight));

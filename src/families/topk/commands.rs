@@ -25,8 +25,12 @@ fn existing<'k>(key: &'k Key) -> Outcome<&'k TopK> {
 
 const K: Param = Param::integer(c"k");
 const DECAY: Param = Param::double(c"decay");
-const RESERVE: Command = Command::insert(c"topk.reserve", &[KEY, K, Param::block(c"shape", &[ROW_WIDTH, DEPTH, DECAY]).optional(), EX], handler(reserve))
-    .docs(c"Creates an empty list of the k most frequent items.", c"O(k)");
+const RESERVE: Command = Command::insert(
+    c"topk.reserve",
+    &[KEY, K, Param::block(c"shape", &[ROW_WIDTH, DEPTH, DECAY]).optional(), EX],
+    handler(reserve),
+)
+.docs(c"Creates an empty list of the k most frequent items.", c"O(k)");
 
 fn reserve(Call { context, mut keys, argv }: Call) -> Outcome {
     let mut args = Args::new(argv);
@@ -46,8 +50,17 @@ fn reserve(Call { context, mut keys, argv }: Call) -> Outcome {
             return Err(Error::as_written("TopK: key already exists"));
         }
         let top = TopK::new(k, shape, &|demand| context.check_memory(demand))?;
-        let words = Words::new(c"TOPK.RESERVE").arg(name).number(k).number(shape.rows.width()).number(shape.rows.depth());
-        Ok(((), command::create::<TopKType>(key, top, time_to_live, Effect::Command(words.bytes(format!("{:e}", shape.decay))))))
+        let words =
+            Words::new(c"TOPK.RESERVE").arg(name).number(k).number(shape.rows.width()).number(shape.rows.depth());
+        Ok((
+            (),
+            command::create::<TopKType>(
+                key,
+                top,
+                time_to_live,
+                Effect::Command(words.bytes(format!("{:e}", shape.decay))),
+            ),
+        ))
     })?;
     context.reply_ok();
     Ok(())
@@ -73,15 +86,17 @@ fn add_all<'a>(
     })
 }
 
-const ADD: Command = Command::insert(c"topk.add", &[KEY, ITEM.many()], handler(add)).fast().docs(c"Counts items in a top-k.", ADD_COST);
+const ADD: Command =
+    Command::insert(c"topk.add", &[KEY, ITEM.many()], handler(add)).fast().docs(c"Counts items in a top-k.", ADD_COST);
 
 fn add(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);
     add_all(call, args.next()?, args.one_or_more()?.iter().map(Arg::bytes), std::iter::repeat(1), 1)
 }
 
-const ADD_BY: Command =
-    Command::insert(c"topk.incrby", &[KEY, INCREMENTS], handler(add_by)).fast().docs(c"Counts items in a top-k, each several times.", ADD_COST);
+const ADD_BY: Command = Command::insert(c"topk.incrby", &[KEY, INCREMENTS], handler(add_by))
+    .fast()
+    .docs(c"Counts items in a top-k, each several times.", ADD_COST);
 
 fn add_by(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);
@@ -126,7 +141,8 @@ fn count(Call { context, mut keys, argv }: Call) -> Outcome {
 }
 
 const WITHCOUNT: Param = Param::word(c"WITHCOUNT").optional();
-const LIST: Command = Command::read(c"topk.list", &[KEY, WITHCOUNT], handler(list)).docs(c"Returns the k most frequent items.", c"O(k log k)");
+const LIST: Command = Command::read(c"topk.list", &[KEY, WITHCOUNT], handler(list))
+    .docs(c"Returns the k most frequent items.", c"O(k log k)");
 
 fn list(Call { context, mut keys, argv }: Call) -> Outcome {
     let mut args = Args::new(argv);
@@ -143,7 +159,8 @@ fn list(Call { context, mut keys, argv }: Call) -> Outcome {
     Ok(())
 }
 
-const INFO: Command = Command::read(c"topk.info", &[KEY], handler(info)).fast().docs(c"Returns a top-k's k and shape.", c"O(1)");
+const INFO: Command =
+    Command::read(c"topk.info", &[KEY], handler(info)).fast().docs(c"Returns a top-k's k and shape.", c"O(1)");
 
 fn info(Call { context, mut keys, argv }: Call) -> Outcome {
     let [name] = Args::new(argv).exactly()?;

@@ -30,7 +30,10 @@ pub fn save(top: &TopK, sink: &mut dyn Sink) {
     let (mut bytes, mut state) = (Vec::with_capacity(top.leaders.k() * ENTRY_BYTES), top.decay.state);
     for (item, count) in top.leaders.entries() {
         let fingerprint = if count > 0 { fingerprint(item) } else { 0 };
-        codec::pack(&Entry { fingerprint, length: item.len() as u32, spare: std::mem::take(&mut state), count, padding: 0 }, &mut bytes);
+        codec::pack(
+            &Entry { fingerprint, length: item.len() as u32, spare: std::mem::take(&mut state), count, padding: 0 },
+            &mut bytes,
+        );
     }
     sink.bytes(&bytes);
     for (item, _) in top.leaders.entries() {

@@ -5,9 +5,9 @@ use super::loose;
 use crate::command::params::{CAPACITY, DATA, ERROR_RATE, EX, FRAMING, ITEM, ITEMS, KEY};
 use crate::command::{Args, Options, number};
 use crate::filter::{Answer, Repeats};
-use crate::filter_commands::{COST_OF_ITEMS, FilterFamily};
 use crate::filter_commands::add::{self, Request, items_after};
 use crate::filter_commands::creation::{CAPACITY_OPTION, Creation, ERROR_OPTION, EXPANSION, LAYOUT, Layout, NOCREATE};
+use crate::filter_commands::{COST_OF_ITEMS, FilterFamily};
 use crate::host::{Call, Command, Context, Error, Origin, Outcome, Param, handler};
 
 const NONSCALING: Param = Param::word(c"NONSCALING").optional();
@@ -32,9 +32,12 @@ fn reply_is_new(context: Context, answer: Answer) {
     context.reply_bool(answer == Answer::New);
 }
 
-pub const RESERVE: Command =
-    Command::insert(Bloom::NAMES.reserve, &[KEY, ERROR_RATE, CAPACITY, EXPANSION, NONSCALING, WINDOW, EX, LAYOUT], handler(reserve))
-        .docs(c"Creates an empty Bloom filter.", c"O(1)");
+pub const RESERVE: Command = Command::insert(
+    Bloom::NAMES.reserve,
+    &[KEY, ERROR_RATE, CAPACITY, EXPANSION, NONSCALING, WINDOW, EX, LAYOUT],
+    handler(reserve),
+)
+.docs(c"Creates an empty Bloom filter.", c"O(1)");
 
 fn reserve(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);
@@ -106,5 +109,6 @@ pub const BULK_ADD: Command = Command::insert(
 fn bulk_add(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);
     let (name, options) = (args.next()?, Options::read(&mut args, BULK_ADD.params)?);
-    Request::<Bloom> { creation: creation(&options)?, ..Request::plain(name, Repeats::Skip) }.add_bulk(call, options.bulk(args)?)
+    Request::<Bloom> { creation: creation(&options)?, ..Request::plain(name, Repeats::Skip) }
+        .add_bulk(call, options.bulk(args)?)
 }

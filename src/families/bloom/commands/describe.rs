@@ -82,14 +82,19 @@ fn stats(Call { context, mut keys, argv }: Call) -> Outcome {
         capacity: totals.capacity,
         items: totals.items,
         layers: totals.parts,
-        window_seconds: if let Filter::Windowed(windowed) = filter { Some(windowed.seconds.get().into()) } else { None },
+        window_seconds: if let Filter::Windowed(windowed) = filter {
+            Some(windowed.seconds.get().into())
+        } else {
+            None
+        },
     };
     stats::reply(context, filter, stats);
     Ok(())
 }
 
-pub const DEBUG: Command =
-    Command::read(c"bf.debug", &[KEY], handler(debug)).changes_with_time().docs(c"Describes each part of a Bloom filter.", COST);
+pub const DEBUG: Command = Command::read(c"bf.debug", &[KEY], handler(debug))
+    .changes_with_time()
+    .docs(c"Describes each part of a Bloom filter.", COST);
 
 fn debug(Call { context, mut keys, argv }: Call) -> Outcome {
     let [name] = Args::new(argv).exactly()?;
@@ -101,7 +106,9 @@ fn debug(Call { context, mut keys, argv }: Call) -> Outcome {
     context.reply_bytes(format!("size:{}", filter.items(now)).as_bytes());
     for PartStats { bytes, hashes, capacity, items, error } in parts {
         let (bits, ratio) = (bytes * 8, six_digits(error));
-        let line = format!("bytes:{bytes} bits:{bits} hashes:{hashes} hashwidth:64 capacity:{capacity} size:{items} ratio:{ratio}");
+        let line = format!(
+            "bytes:{bytes} bits:{bits} hashes:{hashes} hashwidth:64 capacity:{capacity} size:{items} ratio:{ratio}"
+        );
         context.reply_bytes(line.as_bytes());
     }
     Ok(())

@@ -15,7 +15,8 @@ fn rate(word: &[u8]) -> Option<f64> {
 }
 
 pub fn reserve(mut args: Args) -> Outcome<Creation<Given>> {
-    let mut given = Given { error: rate(args.word()?), capacity: args.value(&CAPACITY, number::capacity).ok(), ..Given::default() };
+    let mut given =
+        Given { error: rate(args.word()?), capacity: args.value(&CAPACITY, number::capacity).ok(), ..Given::default() };
     while let Ok(word) = args.word() {
         match &word.to_ascii_lowercase()[..] {
             b"nonscaling" => given.non_scaling = true,

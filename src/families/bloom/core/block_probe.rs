@@ -1,9 +1,9 @@
 //! The cache-blocked probe: an item's bits lie in a few 512-bit blocks, up to seven in each.
 
 use super::layer::Probe;
-use crate::filter::Hash;
 use super::sizing;
 use crate::codec::{DecodeError, require};
+use crate::filter::Hash;
 use crate::hash::reduce;
 use crate::memory::{self, Buffer, OutOfMemory};
 use std::num::NonZeroU8;

@@ -53,7 +53,9 @@ impl ClassicOptions {
     pub fn validated(self) -> Result<Self, DecodeError> {
         require(self.flags < 16, "options")?;
         if self.flags & HASH_64 == 0 {
-            return Err(DecodeError::Unsupported("the filter uses the 32-bit hash of RedisBloom before 2018; rebuild it from its items"));
+            return Err(DecodeError::Unsupported(
+                "the filter uses the 32-bit hash of RedisBloom before 2018; rebuild it from its items",
+            ));
         }
         Ok(self)
     }
@@ -89,12 +91,21 @@ impl ClassicOptions {
     }
 
     fn layer_after(self, last: &LayerHeader<ClassicProbe>) -> Result<LayerHeader<ClassicProbe>, Refusal> {
-        self.layer(last.capacity.saturating_mul(self.expansion().ok_or(Refusal::Full)?).min(MAX_COUNT), last.error * 0.5)
+        self.layer(
+            last.capacity.saturating_mul(self.expansion().ok_or(Refusal::Full)?).min(MAX_COUNT),
+            last.error * 0.5,
+        )
     }
 }
 
 impl Classic {
-    pub fn create(capacity: u64, error: f64, expansion: u16, is_scaling: bool, rule: MemoryRule) -> Result<Self, Refusal> {
+    pub fn create(
+        capacity: u64,
+        error: f64,
+        expansion: u16,
+        is_scaling: bool,
+        rule: MemoryRule,
+    ) -> Result<Self, Refusal> {
         let flags = EXACT_SIZE | HASH_64 | if is_scaling { 0 } else { NON_SCALING };
         let options = ClassicOptions { flags, expansion: expansion.into() };
         let first = options.layer(capacity, error * options.first_share())?;
@@ -103,7 +114,11 @@ impl Classic {
     }
 
     /// A filter of these layers, which have been checked, with every bit clear.
-    pub fn allocate(options: ClassicOptions, layers: &[LayerHeader<ClassicProbe>], rule: MemoryRule) -> Result<Self, DecodeError> {
+    pub fn allocate(
+        options: ClassicOptions,
+        layers: &[LayerHeader<ClassicProbe>],
+        rule: MemoryRule,
+    ) -> Result<Self, DecodeError> {
         let options = options.validated()?;
         require((1..=MAX_LAYERS).contains(&layers.len()), "layer count")?;
         check_memory(Demand::new_value(total_bytes(layers)), rule)?;

@@ -46,7 +46,11 @@ impl Spec {
     pub const DEFAULT: Self = Self { kind: Kind::Plain, error: 0.01, capacity: 100, expansion: 2, non_scaling: false };
 
     fn options(self) -> Options {
-        Options { capacity: self.capacity, error: self.error as f32, expansion: if self.non_scaling { 0 } else { self.expansion } }
+        Options {
+            capacity: self.capacity,
+            error: self.error as f32,
+            expansion: if self.non_scaling { 0 } else { self.expansion },
+        }
     }
 }
 
@@ -91,7 +95,9 @@ impl Filter {
                 windowed.start(&start, &|_| Ok(()))?;
                 Self::Windowed(windowed)
             }
-            Kind::Classic => Self::Classic(Classic::create(spec.capacity, spec.error, spec.expansion, options.is_scaling(), rule)?.into()),
+            Kind::Classic => Self::Classic(
+                Classic::create(spec.capacity, spec.error, spec.expansion, options.is_scaling(), rule)?.into(),
+            ),
         })
     }
 
@@ -120,7 +126,8 @@ impl Filter {
             Self::Plain(options, set) => Self::Plain(*options, set.try_clone()?),
             Self::Windowed(windowed) => {
                 let mut copy = Windowed::new(windowed.options, windowed.seconds, windowed.time_to_live_seconds);
-                (copy.generations.newest, copy.generations.renewed) = (windowed.generations.newest, windowed.generations.renewed);
+                (copy.generations.newest, copy.generations.renewed) =
+                    (windowed.generations.newest, windowed.generations.renewed);
                 for (to, from) in copy.generations.sets.iter_mut().zip(self.sets()) {
                     *to = from.try_clone()?;
                 }
@@ -166,7 +173,10 @@ impl Membership for Filter {
     fn most_items(&self, wanted: u64, adding: bool) -> u64 {
         match self {
             Self::Classic(classic) => classic.most_items(wanted, adding),
-            _ => MAX_WORK / self.sets().iter().flat_map(Set::layers).map(|layer| layer.header().work()).sum::<u64>().max(1),
+            _ => {
+                MAX_WORK
+                    / self.sets().iter().flat_map(Set::layers).map(|layer| layer.header().work()).sum::<u64>().max(1)
+            }
         }
     }
 }

@@ -79,7 +79,13 @@ impl<P: Probe> LayerHeader<P> {
 
 impl<P: Probe> Layer<P> {
     pub fn header(&self) -> LayerHeader<P> {
-        LayerHeader { bytes: self.bits.size() as u64, capacity: self.capacity, items: self.items, error: self.error, probe: self.probe }
+        LayerHeader {
+            bytes: self.bits.size() as u64,
+            capacity: self.capacity,
+            items: self.items,
+            error: self.error,
+            probe: self.probe,
+        }
     }
 
     #[inline]

@@ -84,7 +84,12 @@ impl Filter {
                     Self::Classic(_) => Err(MergeError::Mismatch("layout")),
                 };
                 sources.iter().try_for_each(check)?;
-                set.merge(&sources.iter().flat_map(|source| source.sets()).collect::<Vec<_>>(), options.budget(), strictness, rule)
+                set.merge(
+                    &sources.iter().flat_map(|source| source.sets()).collect::<Vec<_>>(),
+                    options.budget(),
+                    strictness,
+                    rule,
+                )
             }
             Self::Windowed(_) => Err(MergeError::Windowed),
             Self::Classic(classic) => {
@@ -121,11 +126,15 @@ fn united_classic<'a>(
             (classic.options.expansion() == longest.options.expansion(), "expansion"),
             (classic.requested_error() == longest.requested_error(), "error rate"),
             (classic.layers[0].capacity == longest.layers[0].capacity, "capacity"),
-            (classic.layers.iter().zip(&*longest.layers).all(|(a, b)| geometry(a) == geometry(b)), "the size of a layer"),
+            (
+                classic.layers.iter().zip(&*longest.layers).all(|(a, b)| geometry(a) == geometry(b)),
+                "the size of a layer",
+            ),
         ])?;
     }
     let unions = unite(own, sources.iter().map(|classic| &classic.layers[..]), rule)?;
-    let is_overfull = |union: &&LayerUnion<_>| union.may_be_overfull && !Classic::tolerates(&union.header, union.estimate);
+    let is_overfull =
+        |union: &&LayerUnion<_>| union.may_be_overfull && !Classic::tolerates(&union.header, union.estimate);
     match unions.iter().find(is_overfull) {
         Some(union) if strictness == Strictness::KeepErrorRate => {
             Err(MergeError::Overfull { items: union.header.items, capacity: union.header.capacity })
@@ -135,7 +144,13 @@ fn united_classic<'a>(
 }
 
 impl Set {
-    fn merge(&mut self, sources: &[&Self], budget: Budget, strictness: Strictness, rule: MemoryRule) -> Result<bool, MergeError> {
+    fn merge(
+        &mut self,
+        sources: &[&Self],
+        budget: Budget,
+        strictness: Strictness,
+        rule: MemoryRule,
+    ) -> Result<bool, MergeError> {
         let tables: Vec<_> = sources.iter().map(|source| source.table()).collect();
         let extra = tables.iter().chain([&self.table()]).map(|table| table.heap_bytes() as u64).sum();
         check_memory(Demand { total: self.heap_bytes() as u64 + extra, extra }, rule)?;
@@ -146,7 +161,9 @@ impl Set {
         }
 
         let table = united_table.as_ref().unwrap_or(self.table());
-        let (weight, layers_error) = (table.weight().rate(), |unions: &[LayerUnion<_>]| unions.iter().map(|union| union.header.error).sum::<f64>());
+        let (weight, layers_error) = (table.weight().rate(), |unions: &[LayerUnion<_>]| {
+            unions.iter().map(|union| union.header.error).sum::<f64>()
+        });
         let keeps_its_share = |union: &LayerUnion<BlockProbe>| {
             !union.may_be_overfull || union.header.probe.error(union.header.bytes, union.estimate) <= union.header.error
         };
@@ -189,7 +206,8 @@ impl<P: Probe> LayerUnion<'_, P> {
     fn close(&mut self) {
         let LayerHeader { bytes, items, probe, .. } = self.header;
         self.header.capacity = items.max(1);
-        self.header.error = probe.error(bytes, self.estimate.max(self.header.capacity as f64)).clamp(f64::MIN_POSITIVE, 0.5);
+        self.header.error =
+            probe.error(bytes, self.estimate.max(self.header.capacity as f64)).clamp(f64::MIN_POSITIVE, 0.5);
     }
 
     fn into_new_layer(self) -> Option<Layer<P>> {
@@ -203,12 +221,15 @@ fn unite<'a, P: Probe + 'a>(
     sources: impl Iterator<Item = &'a [Layer<P>]>,
     rule: MemoryRule,
 ) -> Result<Vec<LayerUnion<'a, P>>, MergeError> {
-    let mut groups: Vec<(LayerHeader<P>, Vec<&Layer<P>>)> = own.iter().map(|layer| (layer.header(), Vec::new())).collect();
+    let mut groups: Vec<(LayerHeader<P>, Vec<&Layer<P>>)> =
+        own.iter().map(|layer| (layer.header(), Vec::new())).collect();
     for layers in sources {
         // A chain can have several layers of one geometry, which go to one group each, in order.
         let mut next = 0;
         for layer in layers {
-            let is_alike = |(header, _): &(LayerHeader<P>, _)| header.bytes == layer.bits.size() as u64 && header.probe == layer.probe;
+            let is_alike = |(header, _): &(LayerHeader<P>, _)| {
+                header.bytes == layer.bits.size() as u64 && header.probe == layer.probe
+            };
             next += groups[next..].iter().position(is_alike).unwrap_or(groups.len() - next);
             if next == groups.len() {
                 groups.push((layer.header(), Vec::new()));
@@ -226,7 +247,11 @@ fn unite<'a, P: Probe + 'a>(
     groups.into_iter().enumerate().map(unite_group).collect()
 }
 
-fn unite_layers<'a, P: Probe>(header: LayerHeader<P>, own: Option<&Layer<P>>, sources: &[&'a Layer<P>]) -> Result<LayerUnion<'a, P>, MergeError> {
+fn unite_layers<'a, P: Probe>(
+    header: LayerHeader<P>,
+    own: Option<&Layer<P>>,
+    sources: &[&'a Layer<P>],
+) -> Result<LayerUnion<'a, P>, MergeError> {
     let source_bits: Vec<_> = sources.iter().map(|layer| &layer.bits).collect();
     let (ones, is_changed, bits) = match own {
         Some(own) => {

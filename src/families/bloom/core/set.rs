@@ -41,8 +41,13 @@ impl Budget {
     /// For the table of a set whose layers are `layers`.
     pub(super) fn plan(self, layers: impl ExactSizeIterator<Item = (u64, f64)>) -> Plan {
         let is_alone = layers.len() == 0;
-        let (capacity, error) = layers.fold((self.capacity, self.error), |left, layer| (left.0.saturating_sub(layer.0), left.1 - layer.1));
-        let plan = if is_alone && capacity > DEFAULT_CAPACITY { Plan::expecting(error, capacity) } else { Plan::growing(error) };
+        let (capacity, error) =
+            layers.fold((self.capacity, self.error), |left, layer| (left.0.saturating_sub(layer.0), left.1 - layer.1));
+        let plan = if is_alone && capacity > DEFAULT_CAPACITY {
+            Plan::expecting(error, capacity)
+        } else {
+            Plan::growing(error)
+        };
         if self.is_scaling { plan } else { plan.with_room(capacity) }
     }
 }
@@ -72,7 +77,11 @@ pub fn sized_layer(capacity: u64, error: f64) -> LayerHeader<BlockProbe> {
 
 impl Set {
     pub fn new(layers: Vec<Layer<BlockProbe>>, table: Table) -> Self {
-        if layers.is_empty() { Self::Table(table) } else { Self::Layered(Box::new(Layered { layers: layers.into(), table })) }
+        if layers.is_empty() {
+            Self::Table(table)
+        } else {
+            Self::Layered(Box::new(Layered { layers: layers.into(), table }))
+        }
     }
 
     pub fn allocate(layers: &[LayerHeader<BlockProbe>], table: Table) -> Result<Self, OutOfMemory> {

@@ -41,7 +41,8 @@ fn layer_stats<P: Probe>(layer: &Layer<P>) -> PartStats {
 impl Set {
     fn table_stats(&self, budget: Budget) -> PartStats {
         let (table, layers) = (self.table(), self.layers().iter());
-        let capacity = budget.capacity.saturating_sub(total(layers.clone().map(|layer| layer.capacity))).max(table.items());
+        let capacity =
+            budget.capacity.saturating_sub(total(layers.clone().map(|layer| layer.capacity))).max(table.items());
         let error = (budget.error - layers.map(|layer| layer.error).sum::<f64>()).max(0.0);
         PartStats { bytes: table.heap_bytes() as u64, hashes: 1, capacity, items: table.items(), error }
     }
@@ -97,7 +98,8 @@ impl Filter {
     }
 
     pub fn requested_error(&self) -> f64 {
-        self.blocked(Millis::ZERO).map_or_else(|classic| classic.requested_error(), |(options, ..)| as_written(options.error))
+        self.blocked(Millis::ZERO)
+            .map_or_else(|classic| classic.requested_error(), |(options, ..)| as_written(options.error))
     }
 
     /// The false-positive rate that its items lead one to expect.

@@ -48,7 +48,8 @@ pub struct Start {
 impl Windowed {
     /// With no generation yet.
     pub fn new(options: Options, seconds: NonZeroU32, time_to_live_seconds: Option<NonZeroU32>) -> Self {
-        let generations = Box::new(Generations { newest: Epoch(0), sets: Default::default(), renewed: [0; GENERATIONS - 1] });
+        let generations =
+            Box::new(Generations { newest: Epoch(0), sets: Default::default(), renewed: [0; GENERATIONS - 1] });
         Self { options, seconds, time_to_live_seconds, generations }
     }
 
@@ -100,7 +101,10 @@ impl Windowed {
         let bytes_of = |sets: &[Set]| sets.iter().map(Set::heap_bytes).sum::<usize>() as u64;
         let (kept, dropped) = generations.sets.split_at(GENERATIONS - steps);
         let bytes = layer.map_or(0, |layer| layer.bytes);
-        check_memory(Demand { total: bytes.saturating_add(bytes_of(kept)), extra: bytes.saturating_sub(bytes_of(dropped)) }, rule)?;
+        check_memory(
+            Demand { total: bytes.saturating_add(bytes_of(kept)), extra: bytes.saturating_sub(bytes_of(dropped)) },
+            rule,
+        )?;
         let set = Set::allocate(layer.as_slice(), Table::default())?;
         for _ in 0..steps {
             generations.sets.rotate_right(1);
@@ -135,7 +139,8 @@ impl Windowed {
         let budget = self.budget();
         let Generations { sets: [newest, older @ ..], renewed, .. } = &mut *self.generations;
         let older_bytes = || older.iter().map(Set::heap_bytes).sum::<usize>() as u64;
-        let mut progress = newest.add(hashes, members, budget, &|demand| rule(Demand { total: demand.total + older_bytes(), ..demand }));
+        let mut progress = newest
+            .add(hashes, members, budget, &|demand| rule(Demand { total: demand.total + older_bytes(), ..demand }));
         // An item that an older generation holds was renewed, and no longer counts there.
         for (set, renewed) in older.iter().zip(renewed) {
             let found = set.find(hashes, progress.new);

@@ -74,7 +74,14 @@ struct StoredStart {
 
 impl From<LayerHeader<BlockProbe>> for StoredLayer {
     fn from(LayerHeader { bytes, capacity, items, error, probe }: LayerHeader<BlockProbe>) -> Self {
-        Self { bytes, capacity, items, error, blocks_per_item: probe.blocks_per_item, bits_per_block: probe.bits_per_block }
+        Self {
+            bytes,
+            capacity,
+            items,
+            error,
+            blocks_per_item: probe.blocks_per_item,
+            bits_per_block: probe.bits_per_block,
+        }
     }
 }
 
@@ -139,13 +146,18 @@ impl Chunked for Filter {
             Self::Windowed(windowed) => (windowed.options, Some(windowed)),
             Self::Classic(classic) => return redisbloom::encode_header(classic),
         };
-        [MAGIC, &codec::encode(VERSION, &Header::new(options, windowed, self.sets(), fingerprint.unwrap_or(0)))].concat()
+        [MAGIC, &codec::encode(VERSION, &Header::new(options, windowed, self.sets(), fingerprint.unwrap_or(0)))]
+            .concat()
     }
 
     fn from_header(header: &[u8], rule: MemoryRule) -> Result<Blank<Self>, DecodeError> {
         match header.strip_prefix(MAGIC) {
-            None => Ok(Blank { filter: redisbloom::decode_header(header, rule)?, fingerprint: None, has_tables: false }),
-            Some(record) if codec::version_of(record)? == v1::VERSION => codec::decode::<v1::Header>(v1::VERSION, record)?.allocate(rule),
+            None => {
+                Ok(Blank { filter: redisbloom::decode_header(header, rule)?, fingerprint: None, has_tables: false })
+            }
+            Some(record) if codec::version_of(record)? == v1::VERSION => {
+                codec::decode::<v1::Header>(v1::VERSION, record)?.allocate(rule)
+            }
             Some(record) => {
                 let header: Header = codec::decode(VERSION, record)?;
                 Ok(Blank { filter: header.allocate(rule)?, fingerprint: Some(header.fingerprint), has_tables: true })
@@ -168,15 +180,24 @@ impl Chunked for Filter {
             Self::Classic(_) => (None, 0),
         };
         let mut geometry = SmallVec::<[u64; 16]>::new();
-        geometry.extend(options.into_iter().flat_map(|options| [options.capacity, options.error.to_bits().into(), epoch]));
+        geometry
+            .extend(options.into_iter().flat_map(|options| [options.capacity, options.error.to_bits().into(), epoch]));
         let mut layers = 0;
-        for (age, layer) in self.sets().iter().enumerate().flat_map(|(age, set)| set.layers().iter().map(move |layer| (age, layer))) {
+        for (age, layer) in
+            self.sets().iter().enumerate().flat_map(|(age, set)| set.layers().iter().map(move |layer| (age, layer)))
+        {
             let BlockProbe { blocks_per_item, bits_per_block } = layer.probe;
-            geometry.extend([layer.bits.size() as u64, u64::from_le_bytes([age as u8, blocks_per_item.get(), bits_per_block, 0, 0, 0, 0, 0])]);
+            geometry.extend([
+                layer.bits.size() as u64,
+                u64::from_le_bytes([age as u8, blocks_per_item.get(), bits_per_block, 0, 0, 0, 0, 0]),
+            ]);
             layers += 1;
         }
         geometry.iter_mut().for_each(|word| *word = word.to_le());
-        Stamp { fingerprint: xxh3_64(bytemuck::cast_slice(&geometry)), stage: 1 + (epoch % STAGES * STAGES_EACH_EPOCH + layers) % STAGES }
+        Stamp {
+            fingerprint: xxh3_64(bytemuck::cast_slice(&geometry)),
+            stage: 1 + (epoch % STAGES * STAGES_EACH_EPOCH + layers) % STAGES,
+        }
     }
 
     fn parts(&self) -> Parts<'_> {
@@ -191,7 +212,9 @@ impl Chunked for Filter {
         let sets = match self {
             Self::Plain(_, set) => std::slice::from_mut(set),
             Self::Windowed(windowed) => &mut windowed.generations.sets,
-            Self::Classic(classic) => return classic.layers.iter_mut().map(|layer| Part::Array(&mut layer.bits)).collect(),
+            Self::Classic(classic) => {
+                return classic.layers.iter_mut().map(|layer| Part::Array(&mut layer.bits)).collect();
+            }
         };
         let (mut parts, mut tables) = (PartsMut::new(), PartsMut::new());
         for (layers, table) in sets.iter_mut().rev().map(Set::parts_mut) {
@@ -219,7 +242,11 @@ pub fn encode_start(start: &Start) -> Encoded {
 /// Starts the generation that [`encode_start`] wrote.
 pub fn replay_start(filter: &mut Filter, record: &[u8], rule: MemoryRule) -> Result<(), DecodeError> {
     let StoredStart { epoch, layer } = codec::decode(VERSION, record)?;
-    start_generation(filter, &Start { epoch: Epoch(epoch), layer: layer.as_ref().map(StoredLayer::read).transpose()? }, rule)
+    start_generation(
+        filter,
+        &Start { epoch: Epoch(epoch), layer: layer.as_ref().map(StoredLayer::read).transpose()? },
+        rule,
+    )
 }
 
 fn start_generation(filter: &mut Filter, start: &Start, rule: MemoryRule) -> Result<(), DecodeError> {

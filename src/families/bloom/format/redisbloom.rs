@@ -41,7 +41,13 @@ pub(super) fn encode_header(classic: &Classic) -> Vec<u8> {
     let mut out = Vec::new();
     codec::pack(&packed_chain(classic), &mut out);
     for layer in classic.layers.iter() {
-        let LayerHeader { bytes, capacity, items, error, probe: ClassicProbe { bits_per_item, hashes, bits, log2_bits } } = layer.header();
+        let LayerHeader {
+            bytes,
+            capacity,
+            items,
+            error,
+            probe: ClassicProbe { bits_per_item, hashes, bits, log2_bits },
+        } = layer.header();
         codec::pack(&PackedLayer { bytes, bits, items, error, bits_per_item, hashes, capacity, log2_bits }, &mut out);
     }
     out
@@ -52,8 +58,18 @@ pub(super) fn decode_header(bytes: &[u8], rule: MemoryRule) -> Result<Filter, De
     require(count as usize <= MAX_LAYERS, "layer count")?;
     let mut layers = Vec::new();
     for _ in 0..count {
-        let (PackedLayer { bytes, bits, items, error, bits_per_item, hashes, capacity, log2_bits }, after) = codec::unpack(rest)?;
-        layers.push(LayerHeader { bytes, capacity, items, error, probe: ClassicProbe { bits_per_item, hashes, bits, log2_bits } }.validated()?);
+        let (PackedLayer { bytes, bits, items, error, bits_per_item, hashes, capacity, log2_bits }, after) =
+            codec::unpack(rest)?;
+        layers.push(
+            LayerHeader {
+                bytes,
+                capacity,
+                items,
+                error,
+                probe: ClassicProbe { bits_per_item, hashes, bits, log2_bits },
+            }
+            .validated()?,
+        );
         rest = after;
     }
     require(rest.is_empty(), "header length")?;
@@ -86,7 +102,8 @@ pub fn load(source: &mut dyn Source, version: i32, rule: MemoryRule) -> Result<F
     let count: usize = narrow(source, "layer count")?;
     require((1..=MAX_LAYERS).contains(&count), "layer count")?;
     let flags = narrow(source, "options")?;
-    let options = ClassicOptions { flags, expansion: if version < 4 { 2 } else { narrow(source, "expansion")? } }.validated()?;
+    let options =
+        ClassicOptions { flags, expansion: if version < 4 { 2 } else { narrow(source, "expansion")? } }.validated()?;
 
     let (mut layers, mut total) = (Vec::with_capacity(count), 0);
     for _ in 0..count {

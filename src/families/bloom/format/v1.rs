@@ -105,7 +105,8 @@ impl Layer {
 impl ClassicLayer {
     fn read(self) -> Result<LayerHeader<ClassicProbe>, DecodeError> {
         let Self { bytes, capacity, items, error, bits_per_item, hashes, bits, log2_bits } = self;
-        LayerHeader { bytes, capacity, items, error, probe: ClassicProbe { bits_per_item, hashes, bits, log2_bits } }.validated()
+        LayerHeader { bytes, capacity, items, error, probe: ClassicProbe { bits_per_item, hashes, bits, log2_bits } }
+            .validated()
     }
 }
 
@@ -115,7 +116,9 @@ impl Header {
         let mut header = self.clone();
         match &mut header {
             Self::Blocked { layers, .. } => layers.iter_mut().for_each(|layer| layer.items = 0),
-            Self::Windowed { layers, .. } => layers.iter_mut().for_each(|(layer, generation)| (layer.items, generation.renewed) = (0, 0)),
+            Self::Windowed { layers, .. } => {
+                layers.iter_mut().for_each(|(layer, generation)| (layer.items, generation.renewed) = (0, 0))
+            }
             Self::Classic { .. } => {}
         }
         xxh3_64(&codec::encode(VERSION, &header))
@@ -140,12 +143,17 @@ impl Header {
             }
         };
         let (fingerprint, expansion) = (self.fingerprint(), base.expansion.unwrap_or(0));
-        let filter = super::Header { fingerprint, capacity, error: base.error, expansion, window, sets }.allocate(rule)?;
+        let filter =
+            super::Header { fingerprint, capacity, error: base.error, expansion, window, sets }.allocate(rule)?;
         Ok(Blank { filter, fingerprint: Some(fingerprint), has_tables: false })
     }
 }
 
-fn generations(base: Base, seconds: NonZeroU32, layers: &[(Layer, Generation)]) -> Result<(StoredWindow, Vec<StoredSet>), DecodeError> {
+fn generations(
+    base: Base,
+    seconds: NonZeroU32,
+    layers: &[(Layer, Generation)],
+) -> Result<(StoredWindow, Vec<StoredSet>), DecodeError> {
     let newest_epoch = layers.last().ok_or(DecodeError::Field("layer count"))?.1.epoch;
     require(layers.is_sorted_by_key(|(_, generation)| generation.epoch), "layer order")?;
     require(newest_epoch - layers[0].1.epoch < GENERATIONS as u64, "generation")?;
@@ -156,7 +164,10 @@ fn generations(base: Base, seconds: NonZeroU32, layers: &[(Layer, Generation)]) 
         sets[age].layers.push(layer.with_error(base.error, share));
         renewed[age] = renewed[age].saturating_add(generation.renewed);
     }
-    Ok((StoredWindow { seconds, time_to_live_seconds: None, newest_epoch, renewed: [renewed[1], renewed[2]] }, sets.into()))
+    Ok((
+        StoredWindow { seconds, time_to_live_seconds: None, newest_epoch, renewed: [renewed[1], renewed[2]] },
+        sets.into(),
+    ))
 }
 
 /// Reads a `sluice-bf` value.
@@ -185,9 +196,11 @@ pub fn grow(filter: &mut Filter, record: &[u8], rule: MemoryRule) -> Result<(), 
             (set, layer.with_error(error, share))
         }
         Filter::Classic(classic) => {
-            return classic.grow(&codec::decode::<ClassicLayer>(VERSION, record)?.read()?, rule).map_err(|refusal| match refusal {
-                Refusal::Memory(cause) => cause.into(),
-                _ => DecodeError::Field("layer count"),
+            return classic.grow(&codec::decode::<ClassicLayer>(VERSION, record)?.read()?, rule).map_err(|refusal| {
+                match refusal {
+                    Refusal::Memory(cause) => cause.into(),
+                    _ => DecodeError::Field("layer count"),
+                }
             });
         }
     };

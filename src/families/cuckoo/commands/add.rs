@@ -26,9 +26,12 @@ fn creation(options: &Options) -> Outcome<Creation<Given>> {
     Creation::new(given, options)
 }
 
-pub const RESERVE: Command =
-    Command::insert(Cuckoo::NAMES.reserve, &[KEY, CAPACITY, BUCKETSIZE, MAXITERATIONS, EXPANSION, ERROR_OPTION, EX, LAYOUT], handler(reserve))
-        .docs(c"Creates an empty filter that can delete.", c"O(1)");
+pub const RESERVE: Command = Command::insert(
+    Cuckoo::NAMES.reserve,
+    &[KEY, CAPACITY, BUCKETSIZE, MAXITERATIONS, EXPANSION, ERROR_OPTION, EX, LAYOUT],
+    handler(reserve),
+)
+.docs(c"Creates an empty filter that can delete.", c"O(1)");
 
 fn reserve(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);
@@ -57,9 +60,10 @@ fn add(call: Call, repeats: Repeats) -> Outcome {
 const INSERT_PARAMS: &[Param] = &[KEY, CAPACITY_OPTION, NOCREATE, ERROR_OPTION, EX, LAYOUT, ITEMS];
 const NO_ROOM: i64 = -1;
 
-pub const INSERT: Command = Command::insert(c"cf.insert", INSERT_PARAMS, handler(|call| insert(call, Repeats::Count, reply_is_added)))
-    .fast()
-    .docs(c"Adds a copy of each item to a filter that can delete, with options for creating it.", COST_OF_ITEMS);
+pub const INSERT: Command =
+    Command::insert(c"cf.insert", INSERT_PARAMS, handler(|call| insert(call, Repeats::Count, reply_is_added)))
+        .fast()
+        .docs(c"Adds a copy of each item to a filter that can delete, with options for creating it.", COST_OF_ITEMS);
 
 fn reply_is_added(context: Context, answer: Answer) {
     match answer {
@@ -68,9 +72,10 @@ fn reply_is_added(context: Context, answer: Answer) {
     }
 }
 
-pub const INSERT_NEW: Command = Command::insert(c"cf.insertnx", INSERT_PARAMS, handler(|call| insert(call, Repeats::Skip, reply_is_new)))
-    .fast()
-    .docs(c"Adds the items that a filter does not seem to hold, with options for creating it.", COST_OF_ITEMS);
+pub const INSERT_NEW: Command =
+    Command::insert(c"cf.insertnx", INSERT_PARAMS, handler(|call| insert(call, Repeats::Skip, reply_is_new)))
+        .fast()
+        .docs(c"Adds the items that a filter does not seem to hold, with options for creating it.", COST_OF_ITEMS);
 
 fn reply_is_new(context: Context, answer: Answer) {
     context.reply_integer(if answer == Answer::NoRoom { NO_ROOM } else { (answer == Answer::New).into() });
@@ -87,14 +92,20 @@ fn insert(call: Call, repeats: Repeats, reply: impl Fn(Context, Answer)) -> Outc
         Origin::Client => strict(args)?,
         Origin::Log => add::from_log(strict(args.clone()), loose::insert(args))?,
     };
-    Request::<Cuckoo> { name, creation, adding: Adding { goes_on_when_full: true, ..Adding::plain(repeats) } }.add_many(call, items, reply)
+    Request::<Cuckoo> { name, creation, adding: Adding { goes_on_when_full: true, ..Adding::plain(repeats) } }
+        .add_many(call, items, reply)
 }
 
-pub const BULK_ADD: Command = Command::insert(c"cf.bulkadd", &[KEY, CAPACITY_OPTION, NOCREATE, ERROR_OPTION, EX, LAYOUT, FRAMING, DATA], handler(bulk_add))
-    .docs(c"Adds a copy of each line or fixed-width item to a filter that can delete.", COST_OF_ITEMS);
+pub const BULK_ADD: Command = Command::insert(
+    c"cf.bulkadd",
+    &[KEY, CAPACITY_OPTION, NOCREATE, ERROR_OPTION, EX, LAYOUT, FRAMING, DATA],
+    handler(bulk_add),
+)
+.docs(c"Adds a copy of each line or fixed-width item to a filter that can delete.", COST_OF_ITEMS);
 
 fn bulk_add(call: Call) -> Outcome {
     let mut args = Args::new(call.argv);
     let (name, options) = (args.next()?, Options::read(&mut args, BULK_ADD.params)?);
-    Request::<Cuckoo> { creation: creation(&options)?, ..Request::plain(name, Repeats::Count) }.add_bulk(call, options.bulk(args)?)
+    Request::<Cuckoo> { creation: creation(&options)?, ..Request::plain(name, Repeats::Count) }
+        .add_bulk(call, options.bulk(args)?)
 }

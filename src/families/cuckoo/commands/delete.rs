@@ -32,17 +32,18 @@ fn remove<'a>(
         let effect = match outcome {
             None | Some((0, _)) => Effect::Unchanged,
             // So that a server with RedisBloom can be our replica.
-            Some((_, true)) if !command.bytes().eq_ignore_ascii_case(DELETE.name.to_bytes()) => {
-                Effect::ForEach(items.fold(Words::new(c"CF.DEL").arg(name).then_list(1), |words, (_, item)| words.bytes(item)))
-            }
+            Some((_, true)) if !command.bytes().eq_ignore_ascii_case(DELETE.name.to_bytes()) => Effect::ForEach(
+                items.fold(Words::new(c"CF.DEL").arg(name).then_list(1), |words, (_, item)| words.bytes(item)),
+            ),
             Some(_) => Effect::Verbatim,
         };
         Ok((outcome.map(|(deleted, _)| deleted), effect))
     })
 }
 
-pub const DELETE: Command =
-    Command::update(c"cf.del", &[KEY, ITEM], handler(delete)).fast().docs(c"Deletes a copy of an item from a filter.", COST_OF_ITEMS);
+pub const DELETE: Command = Command::update(c"cf.del", &[KEY, ITEM], handler(delete))
+    .fast()
+    .docs(c"Deletes a copy of an item from a filter.", COST_OF_ITEMS);
 
 fn delete(mut call: Call) -> Outcome {
     let [name, item] = Args::new(call.argv).exactly()?;
@@ -57,7 +58,8 @@ pub const MULTI_DELETE: Command = Command::update(c"cf.mdel", &[KEY, ITEM.many()
 
 fn multi_delete(mut call: Call) -> Outcome {
     let (mut args, mut answers) = (Args::new(call.argv), SmallVec::<[bool; 256]>::new());
-    remove(&mut call, args.next()?, numbered(args.one_or_more()?), |found| answers.push(found))?.ok_or_else(Error::not_found)?;
+    remove(&mut call, args.next()?, numbered(args.one_or_more()?), |found| answers.push(found))?
+        .ok_or_else(Error::not_found)?;
     call.context.reply_array(answers.len());
     for &found in &answers {
         call.context.reply_bool(found);

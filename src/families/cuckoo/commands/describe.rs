@@ -50,8 +50,9 @@ fn describe(Call { context, mut keys, argv }: Call, reply: fn(Context, &Filter, 
     key::existing::<Cuckoo>(&keys.read(name)).map(|filter| reply(context, filter, Summary::of(filter)))
 }
 
-pub const INFO: Command =
-    Command::read(c"cf.info", &[KEY], handler(|call| describe(call, info))).fast().docs(c"Returns a filter's size, counts and tuning.", c"O(1)");
+pub const INFO: Command = Command::read(c"cf.info", &[KEY], handler(|call| describe(call, info)))
+    .fast()
+    .docs(c"Returns a filter's size, counts and tuning.", c"O(1)");
 
 fn info(context: Context, filter: &Filter, Summary { buckets, tables, items, deletes, tuning }: Summary) {
     context.reply_counts(&[
@@ -76,11 +77,15 @@ fn stats(context: Context, filter: &Filter, Summary { tables, items, .. }: Summa
         Filter::Classic(classic) => (None, classic.slots()),
     };
     let estimated_error = filter.estimated_error();
-    stats::reply(context, filter, Stats { requested_error, estimated_error, capacity, items, layers: tables, window_seconds: None });
+    stats::reply(
+        context,
+        filter,
+        Stats { requested_error, estimated_error, capacity, items, layers: tables, window_seconds: None },
+    );
 }
 
-pub const DEBUG: Command =
-    Command::read(c"cf.debug", &[KEY], handler(|call| describe(call, debug))).docs(c"Describes a filter in one line.", c"O(1)");
+pub const DEBUG: Command = Command::read(c"cf.debug", &[KEY], handler(|call| describe(call, debug)))
+    .docs(c"Describes a filter in one line.", c"O(1)");
 
 fn debug(context: Context, _filter: &Filter, Summary { buckets, tables, items, deletes, tuning }: Summary) {
     let Tuning { bucket_size, max_iterations, expansion } = tuning;

@@ -33,8 +33,12 @@ impl Tuning {
 
     /// The buckets of each table that a filter can have, as far as RedisBloom's type can hold them.
     pub fn table_sizes(self, first_buckets: u64) -> impl Iterator<Item = u64> + Clone {
-        let fits = move |&buckets: &u64| buckets.is_power_of_two() && buckets <= MAX_CLASSIC_ARRAY_BYTES / u64::from(self.bucket_size);
-        std::iter::successors(Some(first_buckets), move |buckets| buckets.checked_mul(self.expansion.into())).take_while(fits).take(MAX_TABLES)
+        let fits = move |&buckets: &u64| {
+            buckets.is_power_of_two() && buckets <= MAX_CLASSIC_ARRAY_BYTES / u64::from(self.bucket_size)
+        };
+        std::iter::successors(Some(first_buckets), move |buckets| buckets.checked_mul(self.expansion.into()))
+            .take_while(fits)
+            .take(MAX_TABLES)
     }
 }
 
@@ -80,7 +84,9 @@ impl Table {
         const FITS_CACHE: usize = 128 << 10;
         let slots = self.slots.run(0);
         if slots.len() > FITS_CACHE {
-            each(members).flat_map(|index| self.buckets_of(hashes[index])).for_each(|bucket| memory::prefetch(&slots[bucket.start]));
+            each(members)
+                .flat_map(|index| self.buckets_of(hashes[index]))
+                .for_each(|bucket| memory::prefetch(&slots[bucket.start]));
         }
     }
 
@@ -137,7 +143,8 @@ impl Table {
     fn drain_into(&mut self, older: &mut [Self]) -> (u64, u64) {
         const STRETCH: usize = 256;
         let (bucket_size, mut moved, mut left) = (usize::from(self.bucket_size), 0, 0);
-        let stretches = self.slots.run_mut(0).chunks_mut(STRETCH).enumerate().filter(|(_, slots)| !Buffer::is_blank(slots));
+        let stretches =
+            self.slots.run_mut(0).chunks_mut(STRETCH).enumerate().filter(|(_, slots)| !Buffer::is_blank(slots));
         for (stretch, slots) in stretches {
             for (offset, slot) in slots.iter_mut().enumerate().filter(|(_, slot)| **slot != EMPTY) {
                 let hash = (((stretch * STRETCH + offset) / bucket_size) as u64, u64::from(*slot));
@@ -171,10 +178,16 @@ impl Classic {
     }
 
     /// An empty filter. `sizes` is a start of [`Tuning::table_sizes`].
-    pub fn allocate(sizes: impl Iterator<Item = u64> + Clone, tuning: Tuning, rule: MemoryRule) -> Result<Self, OutOfMemory> {
-        let bytes = sizes.clone().map(|buckets| buckets * u64::from(tuning.bucket_size) + size_of::<Table>() as u64).sum();
+    pub fn allocate(
+        sizes: impl Iterator<Item = u64> + Clone,
+        tuning: Tuning,
+        rule: MemoryRule,
+    ) -> Result<Self, OutOfMemory> {
+        let bytes =
+            sizes.clone().map(|buckets| buckets * u64::from(tuning.bucket_size) + size_of::<Table>() as u64).sum();
         check_memory(Demand::new_value(bytes), rule)?;
-        let tables = sizes.map(|buckets| Table::allocate(buckets, tuning.bucket_size)).collect::<Result<Vec<_>, _>>()?;
+        let tables =
+            sizes.map(|buckets| Table::allocate(buckets, tuning.bucket_size)).collect::<Result<Vec<_>, _>>()?;
         Ok(Self { tuning, items: 0, deletes: 0, tables: tables.into() })
     }
 

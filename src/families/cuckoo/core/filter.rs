@@ -95,7 +95,11 @@ impl Filter {
 
 /// Removes one copy of each item, and reports its place and whether it was found.
 #[inline]
-pub fn remove_all<'a>(filter: &mut Filter, mut items: impl Iterator<Item = (usize, &'a [u8])>, mut report: impl FnMut(usize, bool)) {
+pub fn remove_all<'a>(
+    filter: &mut Filter,
+    mut items: impl Iterator<Item = (usize, &'a [u8])>,
+    mut report: impl FnMut(usize, bool),
+) {
     let mut batch = Batch::default();
     loop {
         filter.refill(&mut batch, &mut items);
@@ -126,7 +130,9 @@ impl Membership for Filter {
     #[inline]
     fn add(&mut self, hashes: &[Hash], members: Members, repeats: Repeats, rule: MemoryRule) -> Progress {
         match self {
-            Self::Counting(Counting { options, table, .. }) => table.add(hashes, members, repeats, &options.plan(), rule),
+            Self::Counting(Counting { options, table, .. }) => {
+                table.add(hashes, members, repeats, &options.plan(), rule)
+            }
             Self::Classic(classic) => classic.add(hashes, members, repeats, rule),
         }
     }

@@ -38,16 +38,31 @@ struct Header {
 
 impl Header {
     fn new(Counting { options, deletes, table }: &Counting, fingerprint: u64) -> Self {
-        let Options { capacity, is_announced, error, tuning: Tuning { bucket_size, max_iterations, expansion } } = *options;
+        let Options { capacity, is_announced, error, tuning: Tuning { bucket_size, max_iterations, expansion } } =
+            *options;
         let Shape { pages, doubled } = table.shape();
-        Self { fingerprint, capacity, is_announced, error, bucket_size, max_iterations, expansion, deletes: *deletes, pages, doubled }
+        Self {
+            fingerprint,
+            capacity,
+            is_announced,
+            error,
+            bucket_size,
+            max_iterations,
+            expansion,
+            deletes: *deletes,
+            pages,
+            doubled,
+        }
     }
 
     fn allocate(&self, rule: MemoryRule) -> Result<Counting, DecodeError> {
-        let Self { capacity, is_announced, error, bucket_size, max_iterations, expansion, deletes, pages, doubled, .. } = *self;
+        let Self {
+            capacity, is_announced, error, bucket_size, max_iterations, expansion, deletes, pages, doubled, ..
+        } = *self;
         require((1..=MAX_COUNT).contains(&capacity), "capacity")?;
         require(is_error_rate(error), "error rate")?;
-        let (tuning, shape) = (Tuning { bucket_size, max_iterations, expansion }.validated()?, Shape { pages, doubled }.validated()?);
+        let (tuning, shape) =
+            (Tuning { bucket_size, max_iterations, expansion }.validated()?, Shape { pages, doubled }.validated()?);
         check_memory(Demand::new_value(shape.bytes()), rule)?;
         Ok(Counting { options: Options { capacity, is_announced, error, tuning }, deletes, table: shape.allocate() })
     }
@@ -56,17 +71,27 @@ impl Header {
 impl Chunked for Filter {
     fn header(&self, fingerprint: Option<u64>) -> Vec<u8> {
         match self {
-            Self::Counting(counting) => [MAGIC, &codec::encode(VERSION, &Header::new(counting, fingerprint.unwrap_or(0)))].concat(),
+            Self::Counting(counting) => {
+                [MAGIC, &codec::encode(VERSION, &Header::new(counting, fingerprint.unwrap_or(0)))].concat()
+            }
             Self::Classic(classic) => redisbloom::encode_header(classic),
         }
     }
 
     fn from_header(header: &[u8], rule: MemoryRule) -> Result<Blank<Self>, DecodeError> {
         let Some(record) = header.strip_prefix(MAGIC) else {
-            return Ok(Blank { filter: redisbloom::decode_header(header, rule)?, fingerprint: None, has_tables: false });
+            return Ok(Blank {
+                filter: redisbloom::decode_header(header, rule)?,
+                fingerprint: None,
+                has_tables: false,
+            });
         };
         let header: Header = codec::decode(VERSION, record)?;
-        Ok(Blank { filter: Self::Counting(header.allocate(rule)?), fingerprint: Some(header.fingerprint), has_tables: true })
+        Ok(Blank {
+            filter: Self::Counting(header.allocate(rule)?),
+            fingerprint: Some(header.fingerprint),
+            has_tables: true,
+        })
     }
 
     #[inline]
@@ -96,7 +121,9 @@ impl Chunked for Filter {
 
     fn try_clone(&self, rule: MemoryRule) -> Result<Self, OutOfMemory> {
         match self {
-            Self::Counting(counting) => rule(Demand::new_value(self.heap_bytes() as u64)).map(|()| Self::Counting(counting.clone())),
+            Self::Counting(counting) => {
+                rule(Demand::new_value(self.heap_bytes() as u64)).map(|()| Self::Counting(counting.clone()))
+            }
             Self::Classic(classic) => Ok(Self::Classic(classic.try_clone(rule)?.into())),
         }
     }

@@ -28,7 +28,8 @@ impl Packed {
     /// Also the buckets of each table.
     fn tuning(&self) -> Result<(Tuning, impl Iterator<Item = u64> + Clone), DecodeError> {
         let bucket_size = self.bucket_size.try_into().map_err(|_| DecodeError::Field("bucket size"))?;
-        let tuning = Tuning { bucket_size, max_iterations: self.max_iterations, expansion: self.expansion }.validated()?;
+        let tuning =
+            Tuning { bucket_size, max_iterations: self.max_iterations, expansion: self.expansion }.validated()?;
         let sizes = tuning.table_sizes(self.first_buckets).take(self.tables as usize);
         require(self.tables > 0 && sizes.clone().count() as u64 == self.tables, "table count or size")?;
         Ok((tuning, sizes))
@@ -65,7 +66,8 @@ pub fn save(filter: &Filter, sink: &mut dyn Sink) {
 /// Reads an `MBbloomCF` value. Before version 4, every filter had the default tuning.
 pub fn load(source: &mut dyn Source, version: i32, rule: MemoryRule) -> Result<Filter, DecodeError> {
     let (tables, first_buckets, items) = (source.unsigned()?, source.unsigned()?, source.unsigned()?);
-    let mut packed = Packed { items, first_buckets, deletes: 0, tables, bucket_size: 2, max_iterations: 20, expansion: 1 };
+    let mut packed =
+        Packed { items, first_buckets, deletes: 0, tables, bucket_size: 2, max_iterations: 20, expansion: 1 };
     if version >= 4 {
         packed.deletes = source.unsigned()?;
         packed.bucket_size = narrow(source, "bucket size")?;

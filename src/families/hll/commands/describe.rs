@@ -34,9 +34,10 @@ fn info(Call { context, mut keys, argv }: Call) -> Outcome {
     let key = keys.read(name);
     let operand = operand(&key)?.ok_or_else(Error::not_found)?;
     let (encoding, bytes) = match &operand {
-        Operand::Native(sketch) => {
-            (if sketch.encoding() == Encoding::Dense { c"dense" } else { c"sparse" }, size_of::<Sketch>() + sketch.heap_bytes())
-        }
+        Operand::Native(sketch) => (
+            if sketch.encoding() == Encoding::Dense { c"dense" } else { c"sparse" },
+            size_of::<Sketch>() + sketch.heap_bytes(),
+        ),
         Operand::Builtin(string) => {
             (if string.is_dense() { c"builtin-dense" } else { c"builtin-sparse" }, key.string_len().unwrap_or(0))
         }

@@ -1,7 +1,7 @@
 //! What a key holds: one of our sketches, or one of the server's HyperLogLog strings.
 
-use super::super::core::{Operand, Precision};
 use super::super::core::builtin::{Builtin, Invalid};
+use super::super::core::{Operand, Precision};
 use super::super::types::SketchType;
 use crate::host::{Error, Key, Outcome};
 

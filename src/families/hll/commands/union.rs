@@ -12,8 +12,10 @@ fn count_union(operands: Vec<Operand>) -> i64 {
     if operands.is_empty() { 0 } else { union_of(operands, precision).count() }
 }
 
-pub const COUNT: Command = Command::read(c"pf.count", &[KEY.many()], handler(count))
-    .docs(c"Estimates the distinct items in one or more HyperLogLogs.", c"O(1) for one key; O(registers) for each of several");
+pub const COUNT: Command = Command::read(c"pf.count", &[KEY.many()], handler(count)).docs(
+    c"Estimates the distinct items in one or more HyperLogLogs.",
+    c"O(1) for one key; O(registers) for each of several",
+);
 
 fn count(Call { context, mut keys, argv }: Call) -> Outcome {
     let count = match Args::new(argv).one_or_more()? {
@@ -46,8 +48,12 @@ fn merge(Call { context, mut keys, argv }: Call) -> Outcome {
         }
         let union = union_of(operands, precision);
         let changed = match destination {
-            Some(Operand::Native(_)) => key.get_mut::<SketchType>().is_some_and(|mut sketch| sketch.replace_with(&union)),
-            Some(Operand::Builtin(string)) => string.replaced_with(&union).map(|string| key.overwrite_string(&string)).is_some(),
+            Some(Operand::Native(_)) => {
+                key.get_mut::<SketchType>().is_some_and(|mut sketch| sketch.replace_with(&union))
+            }
+            Some(Operand::Builtin(string)) => {
+                string.replaced_with(&union).map(|string| key.overwrite_string(&string)).is_some()
+            }
             None => {
                 key.put::<SketchType>(Sketch::of(&union));
                 true

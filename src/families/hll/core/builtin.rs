@@ -66,7 +66,9 @@ impl<'a> Builtin<'a> {
         if self.is_dense {
             kernels::absorb_stream(simd::level(), registers, &self.string[HEADER_BYTES..]);
         } else {
-            each_run(&self.string[HEADER_BYTES..], |run, value| registers[run].iter_mut().for_each(|slot| *slot = value.max(*slot)));
+            each_run(&self.string[HEADER_BYTES..], |run, value| {
+                registers[run].iter_mut().for_each(|slot| *slot = value.max(*slot))
+            });
         }
     }
 
@@ -133,8 +135,7 @@ pub fn encode(union: &Registers) -> Vec<u8> {
     encode_sparse(union, header(1)).unwrap_or_else(|| {
         let mut out = header(0);
         out.resize(HEADER_BYTES + DENSE_BYTES, 0);
-        for (bytes, &[a, b, c, d]) in
-            out[HEADER_BYTES..].as_chunks_mut().0.iter_mut().zip(union.values().as_chunks().0)
+        for (bytes, &[a, b, c, d]) in out[HEADER_BYTES..].as_chunks_mut().0.iter_mut().zip(union.values().as_chunks().0)
         {
             *bytes = [a | b << 6, b >> 2 | c << 4, c >> 4 | d << 2];
         }

@@ -44,7 +44,9 @@ impl Dense {
         let mut offsets: Box<[u8]> = vec![0; offset_bytes(registers.precision())].into();
         let (base, at_base) = kernels::least(simd::level(), registers.values());
         let mut exceptions = Vec::new();
-        kernels::pack(simd::level(), registers.padded(), base, &mut offsets, |register| exceptions.push(exception(register)));
+        kernels::pack(simd::level(), registers.padded(), base, &mut offsets, |register| {
+            exceptions.push(exception(register))
+        });
         exceptions.shrink_to_fit();
         Self { base, at_base, body: Box::new(Body { offsets, exceptions }) }
     }
@@ -67,7 +69,10 @@ impl Dense {
         for alike in sources.chunk_by(|a, b| a.base == b.base) {
             registers.absorb_offsets(alike[0].base, &alike.iter().map(|source| source.offsets()).collect::<Vec<_>>());
         }
-        sources.iter().flat_map(|source| source.exceptions()).for_each(|&exception| registers.raise(register(exception)));
+        sources
+            .iter()
+            .flat_map(|source| source.exceptions())
+            .for_each(|&exception| registers.raise(register(exception)));
     }
 
     /// Raises a register, and returns the value it had if that was lower.
@@ -80,7 +85,11 @@ impl Dense {
             return None;
         }
         *byte += (wanted.min(MOST_OFFSET) - offset) << shift;
-        let old = if wanted > MOST_OFFSET { self.raise_exception((index, value), self.base + offset)? } else { self.base + offset };
+        let old = if wanted > MOST_OFFSET {
+            self.raise_exception((index, value), self.base + offset)?
+        } else {
+            self.base + offset
+        };
         self.at_base -= u32::from(offset == 0);
         if self.at_base == 0 {
             self.raise_base(precision);
@@ -116,7 +125,9 @@ impl Dense {
 impl Footprint for Dense {
     #[inline]
     fn heap_bytes(&self) -> usize {
-        size_class(size_of::<Body>()) + self.body.offsets.len() + size_class(self.body.exceptions.capacity() * size_of::<u32>())
+        size_class(size_of::<Body>())
+            + self.body.offsets.len()
+            + size_class(self.body.exceptions.capacity() * size_of::<u32>())
     }
 
     fn relocate(&mut self, relocator: &mut Relocator) {
@@ -141,11 +152,17 @@ mod tests {
                 for step in 0..200 * precision.registers() {
                     let highest = (2 + step / precision.registers() / 3).min(precision.max_value().into()) as u8;
                     let (index, value) = (random.usize(first_index..precision.registers()), random.u8(1..=highest));
-                    assert_eq!(dense.raise(precision, (index, value)), Some(plain.values()[index]).filter(|&old| old < value));
+                    assert_eq!(
+                        dense.raise(precision, (index, value)),
+                        Some(plain.values()[index]).filter(|&old| old < value)
+                    );
                     plain.raise((index, value));
                 }
                 let fresh = Dense::of(&plain);
-                assert_eq!((dense.base, dense.at_base, dense.offsets(), dense.exceptions()), (fresh.base, fresh.at_base, fresh.offsets(), fresh.exceptions()));
+                assert_eq!(
+                    (dense.base, dense.at_base, dense.offsets(), dense.exceptions()),
+                    (fresh.base, fresh.at_base, fresh.offsets(), fresh.exceptions())
+                );
                 assert!(dense.heap_bytes() <= 9 * precision.registers() + 128);
             }
         }

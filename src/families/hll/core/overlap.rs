@@ -61,7 +61,8 @@ impl Fit {
             for row in 0..3 {
                 self.gradient[row] += count * relative[row];
                 for column in 0..3 {
-                    self.information[row][column] += count * relative[row] * relative[column] - each * curvature(row, column);
+                    self.information[row][column] +=
+                        count * relative[row] * relative[column] - each * curvature(row, column);
                 }
             }
         }
@@ -82,10 +83,13 @@ impl Comparison {
         }
         let top = usize::from(first.precision().max_value());
         let above: [f64; VALUES] = from_fn(|value| if value < top { 1.0 / (1u64 << value) as f64 } else { 0.0 });
-        let mut levels: [Level; VALUES] = from_fn(|value| Level { chance: above[value.min(top - 1)], ..Level::default() });
+        let mut levels: [Level; VALUES] =
+            from_fn(|value| Level { chance: above[value.min(top - 1)], ..Level::default() });
         let mut exposure = Vector::default();
         for (a, row) in pairs.iter().enumerate().filter(|(_, row)| **row != [0; VALUES]) {
-            for (b, count) in row.iter().enumerate().filter(|&(_, &count)| count > 0).map(|(b, &count)| (b, f64::from(count))) {
+            for (b, count) in
+                row.iter().enumerate().filter(|&(_, &count)| count > 0).map(|(b, &count)| (b, f64::from(count)))
+            {
                 for (part, value) in [(FIRST, a), (SECOND, b), (BOTH, a.min(b))] {
                     exposure[part] += count * above[value];
                 }
@@ -120,10 +124,13 @@ impl Comparison {
             }
             // Equal registers come from the shared part, or from the two others at once.
             let (at_once, scale) = (raised[FIRST] * raised[SECOND], level.chance * missed[BOTH]);
-            let slope = [missed[FIRST] * raised[SECOND], raised[FIRST] * missed[SECOND], 1.0 - at_once].map(|slope| scale * slope);
-            fit.observe(level.equal, raised[BOTH] + missed[BOTH] * at_once, slope, |row, column| match (row.min(column), row.max(column)) {
-                (FIRST, SECOND) => level.chance * scale * missed[FIRST] * missed[SECOND],
-                (part, _) => -level.chance * slope[part],
+            let slope = [missed[FIRST] * raised[SECOND], raised[FIRST] * missed[SECOND], 1.0 - at_once]
+                .map(|slope| scale * slope);
+            fit.observe(level.equal, raised[BOTH] + missed[BOTH] * at_once, slope, |row, column| {
+                match (row.min(column), row.max(column)) {
+                    (FIRST, SECOND) => level.chance * scale * missed[FIRST] * missed[SECOND],
+                    (part, _) => -level.chance * slope[part],
+                }
             });
         }
         fit
@@ -146,11 +153,19 @@ impl Comparison {
                     (is_diagonal, false) => f64::from(u8::from(is_diagonal)),
                 })
             });
-            let next = solve_positive(system, gradient).map(|step| (step, from_fn(|part| (rates[part] + step[part]).max(0.0))));
-            if damping < 1.0 && next.is_some_and(|(step, _)| (0..3).map(|part| step[part] * gradient[part]).sum::<f64>() < NEGLIGIBLE_GAIN) {
+            let next = solve_positive(system, gradient)
+                .map(|step| (step, from_fn(|part| (rates[part] + step[part]).max(0.0))));
+            if damping < 1.0
+                && next.is_some_and(|(step, _)| {
+                    (0..3).map(|part| step[part] * gradient[part]).sum::<f64>() < NEGLIGIBLE_GAIN
+                })
+            {
                 break;
             }
-            match next.map(|(_, rates)| (rates, self.fit(rates))).filter(|(_, better)| better.likelihood > fit.likelihood) {
+            match next
+                .map(|(_, rates)| (rates, self.fit(rates)))
+                .filter(|(_, better)| better.likelihood > fit.likelihood)
+            {
                 Some(better) => ((rates, fit), damping) = (better, damping / 10.0),
                 None => damping = f64::max(damping * 10.0, 1e-3),
             }
@@ -162,7 +177,8 @@ impl Comparison {
     fn variance(&self, rates: Vector, Fit { gradient, mut information, .. }: Fit) -> Option<f64> {
         for part in 0..3 {
             // Few events understate the doubt, and none leave only the slope. So each part counts one more.
-            let seen = self.levels.iter().map(|level| level.higher.get(part).copied().unwrap_or(f64::INFINITY)).sum::<f64>();
+            let seen =
+                self.levels.iter().map(|level| level.higher.get(part).copied().unwrap_or(f64::INFINITY)).sum::<f64>();
             if rates[part] == 0.0 {
                 information[part][part] += gradient[part].powi(2);
             } else if seen > 0.0 {
@@ -198,18 +214,26 @@ impl Overlap {
         let comparison = Comparison::new(first, second);
         // It starts from inclusion–exclusion, and stays there if the registers can tell no more.
         let union = first.united_with(second).count() as f64;
-        let start = [union - second_count as f64, union - first_count as f64, first_count as f64 + second_count as f64 - union];
+        let start =
+            [union - second_count as f64, union - first_count as f64, first_count as f64 + second_count as f64 - union];
         let (rates, fit) = comparison.solve(start.map(|items| items.max(0.1) / registers));
         // A set that hardly shows behind a far larger one leaves too few registers to fit to.
-        let [only_first, only_second, both] = if comparison.showings() < FEWEST_SHOWINGS { start } else { rates.map(|rate| rate * registers) };
+        let [only_first, only_second, both] =
+            if comparison.showings() < FEWEST_SHOWINGS { start } else { rates.map(|rate| rate * registers) };
         // The model lets the number of items vary by chance, and it does not. The truth is never further off than the smaller count.
-        let variance = comparison.variance(rates, fit).map_or(f64::INFINITY, |variance| variance * registers * registers - both);
+        let variance =
+            comparison.variance(rates, fit).map_or(f64::INFINITY, |variance| variance * registers * registers - both);
         let standard_error = variance.max(0.0).sqrt().min(smaller / 2.0);
         // Half an item decides whether the rounded answer is right, so that much doubt must show.
         let standard_error = (standard_error + 0.25).round() as u64;
         if first == second {
             return Self { both: first_count, standard_error, ..Self::default() };
         }
-        Self { both: both.round() as u64, only_first: only_first.round() as u64, only_second: only_second.round() as u64, standard_error }
+        Self {
+            both: both.round() as u64,
+            only_first: only_first.round() as u64,
+            only_second: only_second.round() as u64,
+            standard_error,
+        }
     }
 }

@@ -48,7 +48,10 @@ impl Registers {
 
     /// `other` has the same precision.
     pub(super) fn united_with(&self, other: &Self) -> Self {
-        Self { precision: self.precision, padded: self.padded.iter().zip(&other.padded).map(|(&a, &b)| a.max(b)).collect() }
+        Self {
+            precision: self.precision,
+            padded: self.padded.iter().zip(&other.padded).map(|(&a, &b)| a.max(b)).collect(),
+        }
     }
 
     /// Raises them to `base` plus the offsets of each of some dense sketches.

@@ -65,7 +65,9 @@ impl Sketch {
 
     /// `None` unless hashes could have made it, in this encoding.
     pub fn of_sparse(precision: Precision, sparse: Sparse) -> Option<Self> {
-        let summary = precision.are_valid(sparse.registers(precision)).then(|| Summary::of(precision, sparse.registers(precision)))?;
+        let summary = precision
+            .are_valid(sparse.registers(precision))
+            .then(|| Summary::of(precision, sparse.registers(precision)))?;
         let is_sparse = Encoding::for_registers(summary.used(precision), precision) == Encoding::Sparse;
         is_sparse.then_some(Self(Form::Sparse(precision, summary, sparse)))
     }
@@ -87,7 +89,9 @@ impl Sketch {
                 registers.used().for_each(|register| _ = tiny.raise(register));
                 Form::Tiny(precision, tiny)
             }
-            Encoding::Sparse => Form::Sparse(precision, summary, Sparse::from_sorted(precision, used, registers.used())),
+            Encoding::Sparse => {
+                Form::Sparse(precision, summary, Sparse::from_sorted(precision, used, registers.used()))
+            }
             Encoding::Dense => Form::Dense(precision, summary, Dense::of(registers)),
         })
     }

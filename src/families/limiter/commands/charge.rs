@@ -16,7 +16,6 @@ const MAXWAIT: Param = Param::double(c"max_wait").after(c"MAXWAIT").optional();
 const BLOCK: Param = Param::double(c"block").after(c"BLOCK").optional();
 const PARTIAL: Param = Param::word(c"PARTIAL").optional();
 
-
 pub const THROTTLE: Command = Command::update(
     c"cl.throttle",
     &[KEY, MAX_BURST, COUNT, PERIOD, QUANTITY.optional(), MAXWAIT, BLOCK, PARTIAL, REPLYMS],
@@ -42,7 +41,11 @@ pub const QUOTA: Command = Command::update(
 .docs(c"Charges a request against a quota that ends at a fixed time.", c"O(1)");
 
 #[inline]
-fn charge(Call { context, mut keys, argv }: Call, row: &Command, read: impl FnOnce(&mut Args) -> Outcome<Limit>) -> Outcome {
+fn charge(
+    Call { context, mut keys, argv }: Call,
+    row: &Command,
+    read: impl FnOnce(&mut Args) -> Outcome<Limit>,
+) -> Outcome {
     let mut args = Args::new(argv);
     let (name, limit) = (args.next()?, read(&mut args)?);
     let (request, unit) = read_request(args, row)?;
@@ -62,7 +65,11 @@ fn charge(Call { context, mut keys, argv }: Call, row: &Command, read: impl FnOn
 #[inline(always)]
 fn read_request(mut args: Args, row: &Command) -> Outcome<(Request, Unit)> {
     let quantity = args.optional_number().map_or(Ok(1), |word| number::count(&QUANTITY, word))?;
-    if args.rest().is_empty() { Ok((Request::plain(quantity), Unit::Seconds)) } else { read_options(quantity, args, row) }
+    if args.rest().is_empty() {
+        Ok((Request::plain(quantity), Unit::Seconds))
+    } else {
+        read_options(quantity, args, row)
+    }
 }
 
 fn read_options(quantity: u64, mut args: Args, row: &Command) -> Outcome<(Request, Unit)> {
@@ -110,7 +117,9 @@ fn multi_throttle(Call { context, mut keys, argv }: Call) -> Outcome {
     let mut args = Args::new(argv);
     let KeyList::Names(names) = args.counted_keys(context)? else { return Ok(()) };
     if args.rest().len() < WORDS_EACH * names.len() {
-        return Err(args.wrong_number().followed_by("; give each key four words, such as its max_burst, count, period and quantity"));
+        return Err(args
+            .wrong_number()
+            .followed_by("; give each key four words, such as its max_burst, count, period and quantity"));
     }
     let mut requests = SmallVec::<[_; 4]>::new();
     for _ in names {

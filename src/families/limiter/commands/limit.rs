@@ -18,7 +18,8 @@ pub const RESET_AT: Param = Param::integer(c"reset_at");
 
 const WINDOW: Param = Param::block(c"window", &[LIMIT, PERIOD]).after(c"WINDOW");
 const QUOTA: Param = Param::block(c"quota", &[LIMIT, RESET_AT]).after(c"QUOTA");
-pub const ANY_KIND: Param = Param::one_of(c"kind", &[Param::block(c"rate", &[MAX_BURST, COUNT, PERIOD]), WINDOW, QUOTA]);
+pub const ANY_KIND: Param =
+    Param::one_of(c"kind", &[Param::block(c"rate", &[MAX_BURST, COUNT, PERIOD]), WINDOW, QUOTA]);
 
 #[derive(Clone, Copy)]
 pub enum Limit {
@@ -67,16 +68,23 @@ impl Limit {
         const GRACE_SECONDS: u64 = 3600;
         let (limit, word) = (args.value(&LIMIT, number::count)?, args.word()?);
         let now = now_ms().0 / 1000;
-        let seconds = number::integer(&RESET_AT, word, now.saturating_sub(GRACE_SECONDS).max(1)..=now + MAX_SECONDS).map_err(|_| {
-            number::invalid(&RESET_AT, "a Unix time in whole seconds, from an hour ago to a hundred years ahead", word)
-        })?;
+        let seconds = number::integer(&RESET_AT, word, now.saturating_sub(GRACE_SECONDS).max(1)..=now + MAX_SECONDS)
+            .map_err(|_| {
+                number::invalid(
+                    &RESET_AT,
+                    "a Unix time in whole seconds, from an hour ago to a hundred years ahead",
+                    word,
+                )
+            })?;
         Ok(Self::Quota { limit, reset_at: Millis::from_seconds(seconds) })
     }
 
     #[inline(always)]
     pub fn decide(self, key: &Key, request: Request, now: Nanos) -> Outcome<Decision<Change>> {
         Ok(match self {
-            Self::Rate { limit, rate } => decide(&RateMeter::new(limit, rate, find_gcra(key)?, now), request, now).map(Change::Gcra),
+            Self::Rate { limit, rate } => {
+                decide(&RateMeter::new(limit, rate, find_gcra(key)?, now), request, now).map(Change::Gcra)
+            }
             Self::Window { limit, period } => {
                 static EMPTY: Window = Window::EMPTY;
                 let window = key.value::<WindowType>()?.unwrap_or(&EMPTY);

@@ -40,8 +40,8 @@ fn refunded(key: &Key, quantity: u64, now: Nanos) -> Outcome<Option<Change>> {
     match find_gcra(key)? {
         Found::Nothing => Ok(None),
         Found::State(state) => Ok(Some(state.refunded(quantity, now).map_or(Change::Delete, Change::Gcra))),
-        Found::RedisCell { .. } => {
-            Err(Error::new("redis-cell wrote this key and stored no rate; call CL.THROTTLE on it first, with quantity 0"))
-        }
+        Found::RedisCell { .. } => Err(Error::new(
+            "redis-cell wrote this key and stored no rate; call CL.THROTTLE on it first, with quantity 0",
+        )),
     }
 }

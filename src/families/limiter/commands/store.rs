@@ -55,7 +55,10 @@ fn make_room(context: Context, key: &mut WriteKey, change: &Change) -> Outcome {
         Change::Leases(LeaseChange { holder, until, .. }) => {
             let leases = key.get::<LeasesType>();
             if until.is_some() && !leases.is_some_and(|leases| leases.knows(holder)) {
-                context.check_any_growth(Demand::of_small_step(leases.map_or(0, Leases::heap_bytes), holder.len() + 1024))?;
+                context.check_any_growth(Demand::of_small_step(
+                    leases.map_or(0, Leases::heap_bytes),
+                    holder.len() + 1024,
+                ))?;
             }
         }
     }

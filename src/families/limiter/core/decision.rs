@@ -63,7 +63,12 @@ pub fn decide<M: Meter>(meter: &M, request: Request, now: Nanos) -> Decision<M::
         meter.booking_delay(needed).filter(|&delay| delay <= longest)
     };
     let admit = |granted, wait| Decision {
-        verdict: Verdict { wait, limit, remaining: remaining.saturating_sub(granted), reset: meter.reset_after(granted) },
+        verdict: Verdict {
+            wait,
+            limit,
+            remaining: remaining.saturating_sub(granted),
+            reset: meter.reset_after(granted),
+        },
         granted,
         change: meter.charge(granted),
     };

@@ -114,7 +114,9 @@ pub enum Found {
     Nothing,
     State(Gcra),
     /// redis-cell stores when the allowance is full again, and no rate.
-    RedisCell { full_at: Nanos },
+    RedisCell {
+        full_at: Nanos,
+    },
 }
 
 impl Found {

@@ -60,7 +60,8 @@ impl Leases {
         let ended = self.iter().take_while(|&(until, _)| until <= now).count();
         let others = (self.by_end.len() - ended) as u64 - u64::from(self.holds(holder, now));
         let is_renewal = others as usize + ended < self.by_end.len();
-        let last_of_others = self.by_end.iter().rev().find(|(_, other)| **other != *holder).map_or(now, |&(until, _)| until);
+        let last_of_others =
+            self.by_end.iter().rev().find(|(_, other)| **other != *holder).map_or(now, |&(until, _)| until);
         let change = |until| LeaseChange { now, holder: holder.into(), until };
         if is_renewal || others < limit {
             let (remaining, reset) = (limit.saturating_sub(others + 1), (last_of_others - now).max(lease).ceil());

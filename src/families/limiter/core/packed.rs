@@ -10,7 +10,12 @@ use std::num::{NonZeroU32, NonZeroU64};
 #[derive(Clone)]
 pub enum PackedGcra {
     /// Up to 65,535 requests in whole milliseconds up to 49 days.
-    Narrow { full_at_low: u64, full_at_high: u16, count: u16, period_ms: NonZeroU32 },
+    Narrow {
+        full_at_low: u64,
+        full_at_high: u16,
+        count: u16,
+        period_ms: NonZeroU32,
+    },
     Wide(Box<WideGcra>),
 }
 
@@ -27,7 +32,8 @@ impl From<Gcra> for PackedGcra {
     #[inline]
     fn from(Gcra { full_at, rate, faster_since, locked_until }: Gcra) -> Self {
         let (low, high) = (full_at as u64, (full_at >> 64) as u64);
-        let is_plain = faster_since.is_none() && locked_until == Nanos::ZERO && rate.period.0.is_multiple_of(Nanos::MILLISECOND.0);
+        let is_plain =
+            faster_since.is_none() && locked_until == Nanos::ZERO && rate.period.0.is_multiple_of(Nanos::MILLISECOND.0);
         let narrow = || {
             Some(Self::Narrow {
                 full_at_low: low,
@@ -49,7 +55,8 @@ impl PackedGcra {
         let join = |low: u64, high: u64| u128::from(high) << 64 | u128::from(low);
         match *self {
             Self::Narrow { full_at_low, full_at_high, count, period_ms } => {
-                let rate = Rate { count: count.into(), period: Nanos(u64::from(period_ms.get()) * Nanos::MILLISECOND.0) };
+                let rate =
+                    Rate { count: count.into(), period: Nanos(u64::from(period_ms.get()) * Nanos::MILLISECOND.0) };
                 Gcra::new(join(full_at_low, full_at_high.into()), rate)
             }
             Self::Wide(ref wide) => Gcra {
@@ -93,7 +100,9 @@ impl From<Quota> for PackedQuota {
 impl PackedQuota {
     pub fn unpack(&self) -> Quota {
         match *self {
-            Self::Narrow { used, reset_at_ms } => Quota { used, reset_at: Millis(reset_at_ms.get()), locked_until: Nanos::ZERO },
+            Self::Narrow { used, reset_at_ms } => {
+                Quota { used, reset_at: Millis(reset_at_ms.get()), locked_until: Nanos::ZERO }
+            }
             Self::Wide(ref quota) => **quota,
         }
     }

@@ -74,7 +74,11 @@ impl Meter for QuotaMeter {
     /// A period that has just ended has nothing left to count toward.
     fn charge(&self, quantity: u64) -> Option<Quota> {
         let Quota { used, reset_at, .. } = self.state;
-        (quantity > 0 && reset_at > self.now).then_some(Quota { used: used + quantity, reset_at, locked_until: Nanos::ZERO })
+        (quantity > 0 && reset_at > self.now).then_some(Quota {
+            used: used + quantity,
+            reset_at,
+            locked_until: Nanos::ZERO,
+        })
     }
 
     fn refuse(&self, locked_until: Nanos) -> Option<Quota> {

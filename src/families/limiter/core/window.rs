@@ -83,7 +83,9 @@ impl Window {
         let more_entries = match change {
             &WindowChange::Call { now, quantity, .. } => {
                 let is_full = self.entries.len() == self.entries.capacity();
-                usize::from(is_full && self.needs_entry(now, quantity) && self.first_within(self.terms.period, now) == 0)
+                usize::from(
+                    is_full && self.needs_entry(now, quantity) && self.first_within(self.terms.period, now) == 0,
+                )
             }
             WindowChange::Refund { .. } => 0,
             WindowChange::Append { entries, .. } => {
@@ -93,7 +95,8 @@ impl Window {
         };
         let needed = self.entries.len() + more_entries;
         let bytes = || size_class(needed * size_of::<Entry>()) as u64;
-        Ok((needed > self.entries.capacity()).then(|| Demand { total: bytes(), extra: bytes() - self.heap_bytes() as u64 }))
+        Ok((needed > self.entries.capacity())
+            .then(|| Demand { total: bytes(), extra: bytes() - self.heap_bytes() as u64 }))
     }
 
     fn check_order(&self, entries: &[(Millis, u64)]) -> Result<(), DecodeError> {
@@ -146,7 +149,11 @@ impl Window {
             last.through = through;
         }
         // A record of format 1 has no limit, but what it admitted shows the least that it can have been.
-        let limit = if terms.limit == 0 { self.held_from(self.first_within(terms.period, now)).min(MAX_COUNT) } else { terms.limit };
+        let limit = if terms.limit == 0 {
+            self.held_from(self.first_within(terms.period, now)).min(MAX_COUNT)
+        } else {
+            terms.limit
+        };
         self.terms = Terms { period: before.period.max(terms.period), limit: before.limit.max(limit), ..terms };
         if self.held_from(0) > self.terms.limit {
             let limit = self.terms.limit;
@@ -268,7 +275,11 @@ impl<'a> WindowMeter<'a> {
     }
 
     fn call(&self, quantity: u64, locked_until: Nanos) -> WindowChange {
-        WindowChange::Call { now: self.now, terms: Terms { period: self.period, limit: self.limit, locked_until }, quantity }
+        WindowChange::Call {
+            now: self.now,
+            terms: Terms { period: self.period, limit: self.limit, locked_until },
+            quantity,
+        }
     }
 }
 

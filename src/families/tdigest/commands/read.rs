@@ -22,16 +22,25 @@ fn reply_unless_empty(context: Context, digest: &Digest, value: f64) {
     context.reply_double(if digest.centroids.is_empty() { f64::NAN } else { value });
 }
 
-pub const MIN: Command = Command::read(c"tdigest.min", &[KEY], handler(|call| describe(call, |context, digest| reply_unless_empty(context, digest, digest.min))))
-    .fast()
-    .docs(c"Returns the least value in a t-digest.", c"O(1)");
+pub const MIN: Command = Command::read(
+    c"tdigest.min",
+    &[KEY],
+    handler(|call| describe(call, |context, digest| reply_unless_empty(context, digest, digest.min))),
+)
+.fast()
+.docs(c"Returns the least value in a t-digest.", c"O(1)");
 
-pub const MAX: Command = Command::read(c"tdigest.max", &[KEY], handler(|call| describe(call, |context, digest| reply_unless_empty(context, digest, digest.max))))
-    .fast()
-    .docs(c"Returns the greatest value in a t-digest.", c"O(1)");
+pub const MAX: Command = Command::read(
+    c"tdigest.max",
+    &[KEY],
+    handler(|call| describe(call, |context, digest| reply_unless_empty(context, digest, digest.max))),
+)
+.fast()
+.docs(c"Returns the greatest value in a t-digest.", c"O(1)");
 
-pub const INFO: Command =
-    Command::read(c"tdigest.info", &[KEY], handler(|call| describe(call, info))).fast().docs(c"Returns a t-digest's size and counts.", c"O(1)");
+pub const INFO: Command = Command::read(c"tdigest.info", &[KEY], handler(|call| describe(call, info)))
+    .fast()
+    .docs(c"Returns a t-digest's size and counts.", c"O(1)");
 
 fn info(context: Context, digest: &Digest) {
     context.reply_counts(&[
@@ -56,7 +65,8 @@ fn answer_each<Question: Copy, Answer>(
 ) -> Outcome {
     let mut args = Args::new(argv);
     let name = args.next()?;
-    let questions = args.one_or_more()?.iter().map(|word| parse(word.bytes())).collect::<Outcome<SmallVec<[_; 8]>>>()?;
+    let questions =
+        args.one_or_more()?.iter().map(|word| parse(word.bytes())).collect::<Outcome<SmallVec<[_; 8]>>>()?;
     let key = keys.read(name);
     let distribution = existing(&key)?.distribution();
     context.reply_array(questions.len());
@@ -105,44 +115,66 @@ fn cdf(call: Call) -> Outcome {
     answer_each(call, read_value, |values, value| values.rank_of(value) / values.total(), reply_value)
 }
 
-pub const RANK: Command = Command::read(c"tdigest.rank", &[KEY, VALUE.many()], handler(|call| answer_each(call, read_value, rank, reply_rank)))
-    .fast()
-    .docs(c"Returns how many of a t-digest's values are below each value.", COST);
+pub const RANK: Command = Command::read(
+    c"tdigest.rank",
+    &[KEY, VALUE.many()],
+    handler(|call| answer_each(call, read_value, rank, reply_rank)),
+)
+.fast()
+.docs(c"Returns how many of a t-digest's values are below each value.", COST);
 
 /// A half is rounded down, so that a value which came once does not count itself.
 fn rank(values: &Distribution, value: f64) -> i64 {
     if values.is_below_all(value) { RANK_BEFORE_ALL } else { (values.rank_of(value) - 0.5).ceil() as i64 }
 }
 
-pub const REVERSE_RANK: Command =
-    Command::read(c"tdigest.revrank", &[KEY, VALUE.many()], handler(|call| answer_each(call, read_value, reverse_rank, reply_rank)))
-        .fast()
-        .docs(c"Returns how many of a t-digest's values are above each value.", COST);
+pub const REVERSE_RANK: Command = Command::read(
+    c"tdigest.revrank",
+    &[KEY, VALUE.many()],
+    handler(|call| answer_each(call, read_value, reverse_rank, reply_rank)),
+)
+.fast()
+.docs(c"Returns how many of a t-digest's values are above each value.", COST);
 
 fn reverse_rank(values: &Distribution, value: f64) -> i64 {
-    if values.is_above_all(value) { RANK_BEFORE_ALL } else { (values.total() - values.rank_of(value) - 0.5).ceil() as i64 }
+    if values.is_above_all(value) {
+        RANK_BEFORE_ALL
+    } else {
+        (values.total() - values.rank_of(value) - 0.5).ceil() as i64
+    }
 }
 
-pub const BY_RANK: Command = Command::read(c"tdigest.byrank", &[KEY, A_RANK.many()], handler(|call| answer_each(call, read_rank, by_rank, reply_value)))
-    .fast()
-    .docs(c"Returns the values at ranks of a t-digest, from the least.", COST);
+pub const BY_RANK: Command = Command::read(
+    c"tdigest.byrank",
+    &[KEY, A_RANK.many()],
+    handler(|call| answer_each(call, read_rank, by_rank, reply_value)),
+)
+.fast()
+.docs(c"Returns the values at ranks of a t-digest, from the least.", COST);
 
 fn by_rank(values: &Distribution, rank: f64) -> f64 {
     if rank < values.total() { values.value_at(rank + 0.5) } else { f64::INFINITY }
 }
 
-pub const BY_REVERSE_RANK: Command =
-    Command::read(c"tdigest.byrevrank", &[KEY, A_RANK.many()], handler(|call| answer_each(call, read_rank, by_reverse_rank, reply_value)))
-        .fast()
-        .docs(c"Returns the values at ranks of a t-digest, from the greatest.", COST);
+pub const BY_REVERSE_RANK: Command = Command::read(
+    c"tdigest.byrevrank",
+    &[KEY, A_RANK.many()],
+    handler(|call| answer_each(call, read_rank, by_reverse_rank, reply_value)),
+)
+.fast()
+.docs(c"Returns the values at ranks of a t-digest, from the greatest.", COST);
 
 fn by_reverse_rank(values: &Distribution, rank: f64) -> f64 {
     if rank < values.total() { values.value_at(values.total() - rank - 0.5) } else { f64::NEG_INFINITY }
 }
 
-pub const TRIMMED_MEAN: Command = Command::read(c"tdigest.trimmed_mean", &[KEY, Param::double(c"low"), Param::double(c"high")], handler(trimmed_mean))
-    .fast()
-    .docs(c"Returns the mean of a t-digest's values between two quantiles.", c"O(compression)");
+pub const TRIMMED_MEAN: Command = Command::read(
+    c"tdigest.trimmed_mean",
+    &[KEY, Param::double(c"low"), Param::double(c"high")],
+    handler(trimmed_mean),
+)
+.fast()
+.docs(c"Returns the mean of a t-digest's values between two quantiles.", c"O(compression)");
 
 fn trimmed_mean(Call { context, mut keys, argv }: Call) -> Outcome {
     let [name, low, high] = Args::new(argv).exactly()?;

@@ -20,16 +20,20 @@ impl From<Refusal> for Error {
 const COMPRESSION: Param = Param::integer(c"compression").after(c"COMPRESSION").optional();
 
 fn compression(options: &Options) -> Outcome<Option<u32>> {
-    options.value(&COMPRESSION, |param, word| number::integer(param, word, 1..=MAX_COMPRESSION.into()).map(|value| value as u32))
+    options.value(&COMPRESSION, |param, word| {
+        number::integer(param, word, 1..=MAX_COMPRESSION.into()).map(|value| value as u32)
+    })
 }
 
-pub const CREATE: Command =
-    Command::insert(c"tdigest.create", &[KEY, COMPRESSION, EX], handler(create)).fast().docs(c"Creates an empty t-digest.", c"O(1)");
+pub const CREATE: Command = Command::insert(c"tdigest.create", &[KEY, COMPRESSION, EX], handler(create))
+    .fast()
+    .docs(c"Creates an empty t-digest.", c"O(1)");
 
 fn create(Call { context, mut keys, argv }: Call) -> Outcome {
     let mut args = Args::new(argv);
     let (name, options) = (args.next()?, Options::read(&mut args, CREATE.params)?);
-    let (digest, time_to_live) = (Digest::new(compression(&options)?.unwrap_or(DEFAULT_COMPRESSION)), command::time_to_live(&options)?);
+    let (digest, time_to_live) =
+        (Digest::new(compression(&options)?.unwrap_or(DEFAULT_COMPRESSION)), command::time_to_live(&options)?);
     keys.write(name, CREATE.name, |key| match key.value::<DigestType>()? {
         Some(_) => Err(Error::new("T-Digest: key already exists")),
         None => Ok(((), command::create::<DigestType>(key, digest, time_to_live, Effect::Verbatim))),
@@ -38,7 +42,8 @@ fn create(Call { context, mut keys, argv }: Call) -> Outcome {
     Ok(())
 }
 
-pub const RESET: Command = Command::update(c"tdigest.reset", &[KEY], handler(reset)).fast().docs(c"Empties a t-digest.", c"O(1)");
+pub const RESET: Command =
+    Command::update(c"tdigest.reset", &[KEY], handler(reset)).fast().docs(c"Empties a t-digest.", c"O(1)");
 
 fn reset(Call { context, mut keys, argv }: Call) -> Outcome {
     let [name] = Args::new(argv).exactly()?;
@@ -72,8 +77,12 @@ fn add(Call { context, mut keys, argv }: Call) -> Outcome {
 }
 
 const OVERRIDE: Param = Param::word(c"OVERRIDE").optional();
-pub const MERGE: Command = Command::replace(c"tdigest.merge", &[DESTINATION, Param::key_count(), SOURCES, COMPRESSION, OVERRIDE], handler(merge))
-    .docs(c"Adds the values of t-digests to another.", c"O(n log n) for n centroids");
+pub const MERGE: Command = Command::replace(
+    c"tdigest.merge",
+    &[DESTINATION, Param::key_count(), SOURCES, COMPRESSION, OVERRIDE],
+    handler(merge),
+)
+.docs(c"Adds the values of t-digests to another.", c"O(n log n) for n centroids");
 
 fn merge(Call { context, mut keys, argv }: Call) -> Outcome {
     let mut args = Args::new(argv);
@@ -83,7 +92,8 @@ fn merge(Call { context, mut keys, argv }: Call) -> Outcome {
     let given = compression(&options)?;
     keys.write_from(name, names, MERGE.name, |key, sources| {
         let kept = key.value::<DigestType>()?.filter(|_| !options.has(&OVERRIDE));
-        let named = sources.as_named().iter().map(|index| existing(index.map_or(&**key, |index| &sources.distinct()[index])));
+        let named =
+            sources.as_named().iter().map(|index| existing(index.map_or(&**key, |index| &sources.distinct()[index])));
         let parts = kept.map(Ok).into_iter().chain(named).collect::<Outcome<Vec<_>>>()?;
         let finest = || parts.iter().map(|part| part.compression).fold(1, u32::max);
         let compression = given.or(kept.map(|kept| kept.compression)).unwrap_or_else(finest);

@@ -34,7 +34,12 @@ pub fn compress(centroids: &[Centroid], total: f64, compression: u32, mut emit: 
 /// A centroid from rank a to rank b may weigh as much as the smaller of a(total − a) and b(total − b), times a
 /// factor: the scale function that the paper calls k₂. So the first and the last always stay alone.
 #[inline]
-fn join_neighbours(mut centroids: impl Iterator<Item = Centroid>, total: f64, compression: u32, mut emit: impl FnMut(Centroid)) {
+fn join_neighbours(
+    mut centroids: impl Iterator<Item = Centroid>,
+    total: f64,
+    compression: u32,
+    mut emit: impl FnMut(Centroid),
+) {
     let Some(mut first) = centroids.next() else { return };
     let cost = FINENESS * f64::from(compression) * total / (TAU * libm::log(total));
     let most_room = cost * MOST_SHARES * total / f64::from(compression);

@@ -29,7 +29,8 @@ fn share_of(value: f64, low: f64, high: f64) -> f64 {
 fn whole(weight: f64) -> i64 {
     const FRACTION_BITS: u64 = 52;
     const BIAS: u64 = 1023;
-    let (digits, exponent) = (weight.to_bits() % (1 << FRACTION_BITS) + (1 << FRACTION_BITS), weight.to_bits() >> FRACTION_BITS);
+    let (digits, exponent) =
+        (weight.to_bits() % (1 << FRACTION_BITS) + (1 << FRACTION_BITS), weight.to_bits() >> FRACTION_BITS);
     (digits >> (BIAS + FRACTION_BITS - exponent)) as i64
 }
 
@@ -83,7 +84,10 @@ impl<'a> Distribution<'a> {
         // Search the anchors for the last one that starts by this rank, and then the centroids up to the next.
         let next = self.anchors.partition_point(|&anchor| self.before[anchor as usize] as f64 <= rank);
         let next = next - usize::from(self.ranks_at(self.anchors[next - 1] as usize).0 > rank);
-        let (mut index, mut end) = (self.anchors[next - 1] as usize, self.anchors.get(next).map_or(self.centroids.len(), |&anchor| anchor as usize));
+        let (mut index, mut end) = (
+            self.anchors[next - 1] as usize,
+            self.anchors.get(next).map_or(self.centroids.len(), |&anchor| anchor as usize),
+        );
         while end - index > 1 {
             let middle = index.midpoint(end);
             (index, end) = if self.ranks_at(middle).0 <= rank { (middle, end) } else { (index, middle) };
@@ -124,9 +128,16 @@ impl<'a> Distribution<'a> {
         let end = (self.total * high).ceil().max(start + 1.0);
         let sum = |scale: f64| {
             let within = |weight: f64, before: f64| ((before + weight).min(end) - before.max(start)).max(0.0);
-            self.centroids.iter().zip(&self.before).map(|(centroid, &before)| centroid.mean * (within(centroid.weight, before as f64) * scale)).sum::<f64>()
+            self.centroids
+                .iter()
+                .zip(&self.before)
+                .map(|(centroid, &before)| centroid.mean * (within(centroid.weight, before as f64) * scale))
+                .sum::<f64>()
         };
         // Dividing last rounds less, and dividing first cannot overflow.
-        Some(sum(1.0) / (end - start)).filter(|mean| mean.is_finite()).unwrap_or_else(|| sum(1.0 / (end - start))).clamp(self.min, self.max)
+        Some(sum(1.0) / (end - start))
+            .filter(|mean| mean.is_finite())
+            .unwrap_or_else(|| sum(1.0 / (end - start)))
+            .clamp(self.min, self.max)
     }
 }

@@ -129,7 +129,16 @@ mod tests {
 
     #[test]
     fn many_units_at_once_wear_as_they_would_one_by_one() {
-        for (base, count, units) in [(0.9, 3, 2), (0.9, 30, 50), (0.9, 30, 100), (0.9, 10, 900), (0.99, 400, 3000), (1.0, 70, 50), (1.0, 5, 9), (0.5, 9, 100)] {
+        for (base, count, units) in [
+            (0.9, 3, 2),
+            (0.9, 30, 50),
+            (0.9, 30, 100),
+            (0.9, 10, 900),
+            (0.99, 400, 3000),
+            (1.0, 70, 50),
+            (1.0, 5, 9),
+            (0.5, 9, 100),
+        ] {
             let mut decay = Decay::new(base, 1);
             let at_once = mean(|| decay.wear(count, units));
             let one_by_one = mean(|| {
@@ -140,7 +149,10 @@ mod tests {
                 });
                 last_strike.map_or(Worn::Down(left), Worn::Out)
             });
-            assert!((at_once - one_by_one).abs() <= 0.2 + 0.1 * one_by_one.abs(), "{base} {count} {units}: {at_once} {one_by_one}");
+            assert!(
+                (at_once - one_by_one).abs() <= 0.2 + 0.1 * one_by_one.abs(),
+                "{base} {count} {units}: {at_once} {one_by_one}"
+            );
         }
     }
 }

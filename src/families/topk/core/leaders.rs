@@ -106,7 +106,10 @@ impl Leaders {
 
     fn unseat(&mut self, seat: u32) -> Box<[u8]> {
         let item = std::mem::take(&mut self.seats[seat as usize].item);
-        self.index.find_entry(index_hash(&item), |&other| other == seat).expect("a taken seat is in the index").remove();
+        self.index
+            .find_entry(index_hash(&item), |&other| other == seat)
+            .expect("a taken seat is in the index")
+            .remove();
         self.item_bytes -= size_class(item.len());
         item
     }
@@ -132,7 +135,11 @@ impl Leaders {
 impl Footprint for Leaders {
     #[inline]
     fn heap_bytes(&self) -> usize {
-        [size_of_val(&*self.seats), size_of_val(&*self.heap), self.index.allocation_size()].map(size_class).iter().sum::<usize>() + self.item_bytes
+        [size_of_val(&*self.seats), size_of_val(&*self.heap), self.index.allocation_size()]
+            .map(size_class)
+            .iter()
+            .sum::<usize>()
+            + self.item_bytes
     }
 
     fn relocate(&mut self, relocator: &mut Relocator) {

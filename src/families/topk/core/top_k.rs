@@ -63,11 +63,20 @@ impl TopK {
     /// `k` is from 1 to [`MAX_K`].
     pub fn new(k: u32, Shape { rows, decay }: Shape, rule: MemoryRule) -> Result<Self, OutOfMemory> {
         let buckets = rows.allocate(BUCKET_BYTES, u64::from(k) * Leaders::BYTES_EACH, rule)?;
-        Ok(Self { rows, buckets, decay: Decay::new(decay, 0), leaders: Leaders::new((0..k).map(|_| Default::default())) })
+        Ok(Self {
+            rows,
+            buckets,
+            decay: Decay::new(decay, 0),
+            leaders: Leaders::new((0..k).map(|_| Default::default())),
+        })
     }
 
     /// Adds in order, and reports for each item the leader that it pushed out.
-    pub fn add<'a>(&mut self, increments: impl Iterator<Item = (&'a [u8], u32)>, mut report: impl FnMut(Option<&[u8]>)) {
+    pub fn add<'a>(
+        &mut self,
+        increments: impl Iterator<Item = (&'a [u8], u32)>,
+        mut report: impl FnMut(Option<&[u8]>),
+    ) {
         let Self { rows, buckets, decay, leaders } = self;
         rows.visit(buckets.as_chunks_mut::<BUCKET_BYTES>().0, increments, |buckets, item, increment, places| {
             if increment == 0 {
@@ -76,7 +85,11 @@ impl TopK {
             let (own, mut estimate) = (fingerprint(item), 0);
             for &place in places {
                 let (owner, count) = read(buckets[place as usize]);
-                let (is_own, count) = if increment == 1 { add_one(owner == own, count, decay) } else { add_many(owner == own, count, increment, decay) };
+                let (is_own, count) = if increment == 1 {
+                    add_one(owner == own, count, decay)
+                } else {
+                    add_many(owner == own, count, increment, decay)
+                };
                 buckets[place as usize] = bucket(select_unpredictable(is_own, own, owner), count);
                 estimate = estimate.max(select_unpredictable(is_own, count, 0));
             }
@@ -86,11 +99,18 @@ impl TopK {
 
     /// Reports each item's count: the highest that its buckets or its seat give.
     pub fn counts<'a>(&self, items: impl Iterator<Item = &'a [u8]>, mut report: impl FnMut(u32)) {
-        self.rows.visit(self.buckets.as_chunks::<BUCKET_BYTES>().0, items.map(|item| (item, ())), |buckets, item, (), places| {
-            let own = fingerprint(item);
-            let counts = places.iter().map(|&place| read(buckets[place as usize])).map(|(owner, count)| if owner == own { count } else { 0 });
-            report(counts.fold(self.leaders.count_of(item).unwrap_or(0), u32::max));
-        });
+        self.rows.visit(
+            self.buckets.as_chunks::<BUCKET_BYTES>().0,
+            items.map(|item| (item, ())),
+            |buckets, item, (), places| {
+                let own = fingerprint(item);
+                let counts = places
+                    .iter()
+                    .map(|&place| read(buckets[place as usize]))
+                    .map(|(owner, count)| if owner == own { count } else { 0 });
+                report(counts.fold(self.leaders.count_of(item).unwrap_or(0), u32::max));
+            },
+        );
     }
 
     /// The leaders, highest count first.
