@@ -185,6 +185,16 @@ impl<'a> WriteKey<'a> {
         Some(ValueMut { bytes_before: value.heap_bytes(), due_before: T::forgets_at(value), value })
     }
 
+    /// `None` for a missing key, and an error for a value of another type.
+    #[inline]
+    pub fn value_mut<T: DataType>(&mut self) -> Outcome<Option<ValueMut<'_, T>>> {
+        let is_missing = self.is_missing();
+        match self.get_mut::<T>() {
+            None if !is_missing => Err(Error::wrong_type()),
+            found => Ok(found),
+        }
+    }
+
     /// Calls `change` on a value that is stored under either of two types. `None` for a missing key.
     #[inline]
     pub fn change_either<A: DataType, B: DataType<Value = A::Value>, R>(

@@ -9,7 +9,7 @@ use crate::memory::Footprint;
 use smallvec::SmallVec;
 use std::ffi::CStr;
 
-const COST: &CStr = c"O(compression), and O(log compression) for each answer";
+const COST: &CStr = c"O(log compression) for each answer";
 const RANK_IN_NOTHING: i64 = -2;
 const RANK_BEFORE_ALL: i64 = -1;
 
@@ -48,9 +48,9 @@ fn info(context: Context, digest: &Digest) {
         (c"Capacity", digest.capacity()),
         (c"Merged nodes", digest.centroids.len() as u64),
         (c"Unmerged nodes", 0),
-        (c"Merged weight", digest.total as u64),
+        (c"Merged weight", digest.total() as u64),
         (c"Unmerged weight", 0),
-        (c"Observations", digest.total as u64),
+        (c"Observations", digest.total() as u64),
         (c"Total compressions", digest.compressions),
         (c"Memory usage", (size_of::<Digest>() + digest.heap_bytes()) as u64),
     ]);

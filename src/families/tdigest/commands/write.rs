@@ -48,8 +48,9 @@ pub const RESET: Command =
 fn reset(Call { context, mut keys, argv }: Call) -> Outcome {
     let [name] = Args::new(argv).exactly()?;
     keys.write(name, RESET.name, |key| {
-        let empty = Digest::new(existing(key)?.compression);
-        let before = std::mem::replace(&mut *key.get_mut::<DigestType>().ok_or_else(missing)?, empty.clone());
+        let mut digest = key.value_mut::<DigestType>()?.ok_or_else(missing)?;
+        let empty = Digest::new(digest.compression);
+        let before = std::mem::replace(&mut *digest, empty.clone());
         Ok(((), Effect::verbatim_if(before != empty)))
     })?;
     context.reply_ok();
@@ -68,8 +69,7 @@ fn add(Call { context, mut keys, argv }: Call) -> Outcome {
         values.push(number::real(&VALUE, word.bytes(), "a finite number", f64::is_finite)?);
     }
     keys.write(name, ADD.name, |key| {
-        existing(key)?;
-        key.get_mut::<DigestType>().ok_or_else(missing)?.add(&mut values, &|demand| context.check_memory(demand))?;
+        key.value_mut::<DigestType>()?.ok_or_else(missing)?.add(&mut values, &|demand| context.check_memory(demand))?;
         Ok(((), Effect::Verbatim))
     })?;
     context.reply_ok();

@@ -1,6 +1,7 @@
 //! A digest, and the ways to change it.
 
-use super::compress::{Centroid, compress};
+use super::centroid::{self, Centroid, insert};
+use super::compress::compress;
 use super::distribution::Distribution;
 use crate::memory::{Demand, Footprint, MemoryRule, OutOfMemory, Relocator, size_class};
 
@@ -26,8 +27,6 @@ pub struct Digest {
     pub compression: u32,
     /// By mean. There are never more than [`Self::capacity`].
     pub centroids: Vec<Centroid>,
-    /// The sum of the weights.
-    pub total: f64,
     /// The least and the greatest value. They are the wrong way round while there is none.
     pub min: f64,
     pub max: f64,
@@ -36,7 +35,7 @@ pub struct Digest {
 
 impl Digest {
     pub fn new(compression: u32) -> Self {
-        Self { compression, centroids: Vec::new(), total: 0.0, min: f64::MAX, max: f64::MIN, compressions: 0 }
+        Self { compression, centroids: Vec::new(), min: f64::MAX, max: f64::MIN, compressions: 0 }
     }
 
     /// The centroids that RedisBloom has room for.
@@ -44,12 +43,17 @@ impl Digest {
         6 * u64::from(self.compression) + 10
     }
 
+    /// The sum of the weights.
+    pub fn total(&self) -> f64 {
+        centroid::total(&self.centroids)
+    }
+
     /// A longer list is compressed, which leaves about half of this.
     fn most_centroids(&self) -> usize {
         self.compression as usize * 9 / 5 + 10
     }
 
-    /// What it says of the values. It is worked out afresh, so that reading changes nothing.
+    /// What it says of the values.
     #[inline]
     pub fn distribution(&self) -> Distribution<'_> {
         Distribution::new(&self.centroids, self.min, self.max)
@@ -57,11 +61,11 @@ impl Digest {
 
     /// Adds finite values, at least one, or changes nothing.
     pub fn add(&mut self, values: &mut [f64], rule: MemoryRule) -> Result<(), Refusal> {
-        let total = checked_total(self.total + values.len() as f64)?;
+        checked_total(self.total() + values.len() as f64)?;
         let (held, wanted) = (self.centroids.len(), self.centroids.len() + values.len());
         self.make_room(wanted.min(self.most_centroids()), rule)?;
         sort(values);
-        (self.total, self.min, self.max) = (total, self.min.min(values[0]), self.max.max(values[values.len() - 1]));
+        (self.min, self.max) = (self.min.min(values[0]), self.max.max(values[values.len() - 1]));
         if wanted <= self.most_centroids() {
             self.centroids.resize(wanted, Centroid::default());
             insert(&mut self.centroids, held, values);
@@ -82,13 +86,14 @@ impl Digest {
             return Err(Refusal::TooMuchWork);
         }
         rule(Demand::new_value((count * size_of::<Centroid>()) as u64))?;
-        let mut all = Vec::with_capacity(count);
+        let (mut all, mut total) = (Vec::with_capacity(count), 0.0);
         for part in parts {
-            all.extend(&part.centroids);
+            all.extend(centroid::weighted(&part.centroids));
             (union.min, union.max) = (union.min.min(part.min), union.max.max(part.max));
-            union.total = checked_total(union.total + part.total)?;
+            total = checked_total(total + part.total())?;
         }
-        all.sort_by(|a: &Centroid, b| a.mean.total_cmp(&b.mean));
+        all.sort_by(|a, b| a.mean.total_cmp(&b.mean));
+        let all = centroid::list_of(all);
         if count <= union.most_centroids() {
             union.centroids = all;
         } else {
@@ -111,7 +116,7 @@ impl Digest {
 
     fn take_compressed(&mut self, all: &[Centroid]) {
         self.centroids.clear();
-        compress(all, self.total, self.compression, |centroid| self.centroids.push(centroid));
+        compress(all, self.compression, |centroid| self.centroids.push(centroid));
         self.compressions = self.compressions.saturating_add(1);
     }
 }
@@ -127,27 +132,6 @@ fn sort(values: &mut [f64]) {
 
 fn checked_total(total: f64) -> Result<f64, Refusal> {
     if total < MAX_TOTAL { Ok(total) } else { Err(Refusal::TooHeavy) }
-}
-
-/// Merges sorted `values` into the first `held` centroids, from the back. There is just room for them.
-fn insert(centroids: &mut [Centroid], mut held: usize, values: &[f64]) {
-    /// Where values are this far apart, searching for each and moving a block beats a step for every centroid.
-    const SPARSE: usize = 4;
-    if held > SPARSE * values.len() {
-        for (others, &value) in values.iter().enumerate().rev() {
-            let place = centroids[..held].partition_point(|centroid| centroid.mean <= value);
-            centroids.copy_within(place..held, place + others + 1);
-            (centroids[place + others], held) = (Centroid { mean: value, weight: 1.0 }, place);
-        }
-        return;
-    }
-    let mut left = values.len();
-    while left > 0 {
-        let (old, new) = (centroids[held.saturating_sub(1)], Centroid { mean: values[left - 1], weight: 1.0 });
-        let is_old_last = (held > 0) & (old.mean > new.mean);
-        centroids[held + left - 1] = std::hint::select_unpredictable(is_old_last, old, new);
-        (held, left) = (held - usize::from(is_old_last), left - usize::from(!is_old_last));
-    }
 }
 
 impl Footprint for Digest {

@@ -5,14 +5,11 @@
 //! But one that is at an end, or has the same mean as a neighbour, has all its weight at its mean. So
 //! the answers are exact while every value is its own centroid, or a tie.
 
-use super::compress::Centroid;
+use super::centroid::{Centroid, total};
+use std::ops::Range;
 
 pub struct Distribution<'a> {
     centroids: &'a [Centroid],
-    /// For each centroid, the weight of all those before it. Integers add up faster.
-    before: Vec<i64>,
-    /// Their indices.
-    anchors: Vec<u32>,
     total: f64,
     min: f64,
     max: f64,
@@ -24,30 +21,22 @@ fn share_of(value: f64, low: f64, high: f64) -> f64 {
     if low < high { (value / 2.0 - low) / (high - low) } else { 0.0 }
 }
 
-/// A whole number from 1 to 2^53, from its bits. A cast would check for what a weight cannot be.
+/// The first index of `range` that passes, or else its end. All that pass come after all that do not.
 #[inline]
-fn whole(weight: f64) -> i64 {
-    const FRACTION_BITS: u64 = 52;
-    const BIAS: u64 = 1023;
-    let (digits, exponent) =
-        (weight.to_bits() % (1 << FRACTION_BITS) + (1 << FRACTION_BITS), weight.to_bits() >> FRACTION_BITS);
-    (digits >> (BIAS + FRACTION_BITS - exponent)) as i64
+fn first_that(range: Range<usize>, passes: impl Fn(usize) -> bool) -> usize {
+    let (mut first, mut len) = (range.start, range.len());
+    while len > 0 {
+        let half = len.div_ceil(2);
+        first = std::hint::select_unpredictable(passes(first + half - 1), first, first + half);
+        len -= half;
+    }
+    first
 }
 
 impl<'a> Distribution<'a> {
     #[inline]
     pub(super) fn new(centroids: &'a [Centroid], min: f64, max: f64) -> Self {
-        let (len, mut found, mut total) = (centroids.len(), 0, 0);
-        let (mut before, mut anchors) = (vec![0; len], vec![0; len]);
-        for (index, (centroid, before)) in centroids.iter().zip(&mut before).enumerate() {
-            let weight = whole(centroid.weight);
-            // Each is written, and only an anchor is kept, since which are cannot be predicted.
-            (*before, anchors[found]) = (total, index as u32);
-            found += usize::from((weight > 1) | (index == 0) | (index == len - 1));
-            total += weight;
-        }
-        anchors.truncate(found);
-        Self { centroids, before, anchors, total: total as f64, min, max }
+        Self { centroids, total: total(centroids), min, max }
     }
 
     /// How many values there are. Nothing else may be asked of a distribution with none.
@@ -55,24 +44,52 @@ impl<'a> Distribution<'a> {
         self.total
     }
 
-    /// The weight that an anchor spreads to each side.
-    fn spread(&self, anchor: usize) -> f64 {
-        let Centroid { mean, weight } = self.centroids[anchor];
-        let is_apart = |neighbour: usize| self.centroids.get(neighbour).is_some_and(|neighbour| neighbour.mean != mean);
-        if is_apart(anchor.wrapping_sub(1)) && is_apart(anchor + 1) { weight / 2.0 } else { 0.0 }
+    /// The weight of all before a centroid.
+    fn start(&self, index: usize) -> f64 {
+        total(&self.centroids[..index])
     }
 
-    /// The weight below a centroid's mean, and that up to and including it.
-    fn ranks_at(&self, index: usize) -> (f64, f64) {
-        let (Centroid { mean, weight }, before) = (self.centroids[index], self.before[index] as f64);
-        if weight > 1.0 || index == 0 || index == self.centroids.len() - 1 {
-            let spread = self.spread(index);
-            return (before + spread, before + weight - spread);
+    fn is_anchor(&self, index: usize) -> bool {
+        index == 0 || index == self.centroids.len() - 1 || self.centroids[index].end - self.start(index) > 1.0
+    }
+
+    /// This rises at each heavier centroid, and is level over single values. So anchors can be searched for.
+    fn surplus(&self, index: usize) -> f64 {
+        self.centroids[index].end - index as i64 as f64
+    }
+
+    /// The last anchor up to `index`.
+    fn anchor_up_to(&self, index: usize) -> usize {
+        if self.is_anchor(index) {
+            index
+        } else {
+            first_that(0..index, |other| self.surplus(other) >= self.surplus(index))
         }
-        let next = self.anchors.partition_point(|&anchor| (anchor as usize) < index);
-        let (low, high) = (self.anchors[next - 1] as usize, self.anchors[next] as usize);
+    }
+
+    /// The first anchor from `index` on.
+    fn anchor_from(&self, index: usize) -> usize {
+        let is_past = |other| self.surplus(other) > self.surplus(index);
+        if self.is_anchor(index) { index } else { first_that(index + 1..self.centroids.len() - 1, is_past) }
+    }
+
+    /// The weight that an anchor spreads to each side.
+    fn spread(&self, anchor: usize) -> f64 {
+        let Centroid { mean, end } = self.centroids[anchor];
+        let is_apart = |neighbour: usize| self.centroids.get(neighbour).is_some_and(|neighbour| neighbour.mean != mean);
+        if is_apart(anchor.wrapping_sub(1)) && is_apart(anchor + 1) { (end - self.start(anchor)) / 2.0 } else { 0.0 }
+    }
+
+    /// The weight below a centroid's mean, and that up to and including it. It is one of two anchors
+    /// that have none between them, or lies between them.
+    fn ranks_at(&self, index: usize, (low, high): (usize, usize)) -> (f64, f64) {
+        let (Centroid { mean, end }, start) = (self.centroids[index], self.start(index));
+        if index == low || index == high {
+            let spread = self.spread(index);
+            return (start + spread, end - spread);
+        }
         let share = share_of(mean, self.centroids[low].mean, self.centroids[high].mean);
-        let below = before - self.spread(low) + (self.spread(low) + self.spread(high)) * share;
+        let below = start - self.spread(low) + (self.spread(low) + self.spread(high)) * share;
         (below, below + 1.0)
     }
 
@@ -81,36 +98,35 @@ impl<'a> Distribution<'a> {
         if rank < 1.0 || rank >= self.total - 1.0 {
             return if rank < 1.0 { self.min } else { self.max };
         }
-        // Search the anchors for the last one that starts by this rank, and then the centroids up to the next.
-        let next = self.anchors.partition_point(|&anchor| self.before[anchor as usize] as f64 <= rank);
-        let next = next - usize::from(self.ranks_at(self.anchors[next - 1] as usize).0 > rank);
-        let (mut index, mut end) = (
-            self.anchors[next - 1] as usize,
-            self.anchors.get(next).map_or(self.centroids.len(), |&anchor| anchor as usize),
-        );
-        while end - index > 1 {
-            let middle = index.midpoint(end);
-            (index, end) = if self.ranks_at(middle).0 <= rank { (middle, end) } else { (index, middle) };
+        let holder = self.centroids.partition_point(|centroid| centroid.end <= rank);
+        let is_in_lower_half = self.is_anchor(holder) && self.ranks_at(holder, (holder, holder)).0 > rank;
+        let near = holder - usize::from(is_in_lower_half);
+        if near == self.centroids.len() - 1 {
+            return self.centroids[near].mean;
         }
-        let (low, start) = (self.centroids[index].mean, self.ranks_at(index).1);
-        if rank < start || end == self.centroids.len() {
+        let anchors = (self.anchor_up_to(near), self.anchor_from(near + 1));
+        let next = first_that(anchors.0 + 1..anchors.1, |index| self.ranks_at(index, anchors).0 > rank);
+        let (low, start) = (self.centroids[next - 1].mean, self.ranks_at(next - 1, anchors).1);
+        if rank < start {
             return low;
         }
-        let (high, share) = (self.centroids[end].mean, share_of(rank, start, self.ranks_at(end).0));
+        let (high, share) = (self.centroids[next].mean, share_of(rank, start, self.ranks_at(next, anchors).0));
         (low * (1.0 - share) + high * share).clamp(low, high)
     }
 
     /// The weight below `value`, and half of that equal to it.
     pub fn rank_of(&self, value: f64) -> f64 {
         let first = self.centroids.partition_point(|centroid| centroid.mean < value);
-        let end = self.centroids.partition_point(|centroid| centroid.mean <= value);
-        if first < end {
-            return (self.ranks_at(first).0 + self.ranks_at(end - 1).1) / 2.0;
+        if self.centroids.get(first).is_some_and(|centroid| centroid.mean == value) {
+            let last = self.centroids.partition_point(|centroid| centroid.mean <= value) - 1;
+            let ranks_at = |index| self.ranks_at(index, (self.anchor_up_to(index), self.anchor_from(index)));
+            return (ranks_at(first).0 + ranks_at(last).1) / 2.0;
         }
         if first == 0 || first == self.centroids.len() {
             return if first == 0 { 0.0 } else { self.total };
         }
-        let (start, end) = (self.ranks_at(first - 1).1, self.ranks_at(first).0);
+        let anchors = (self.anchor_up_to(first - 1), self.anchor_from(first));
+        let (start, end) = (self.ranks_at(first - 1, anchors).1, self.ranks_at(first, anchors).0);
         start + (end - start) * share_of(value, self.centroids[first - 1].mean, self.centroids[first].mean)
     }
 
@@ -126,13 +142,14 @@ impl<'a> Distribution<'a> {
     pub fn trimmed_mean(&self, low: f64, high: f64) -> f64 {
         let start = (self.total * low).floor().min(self.total - 1.0);
         let end = (self.total * high).ceil().max(start + 1.0);
+        let first = self.centroids.partition_point(|centroid| centroid.end <= start);
+        let last = self.centroids.partition_point(|centroid| centroid.end < end);
         let sum = |scale: f64| {
-            let within = |weight: f64, before: f64| ((before + weight).min(end) - before.max(start)).max(0.0);
-            self.centroids
-                .iter()
-                .zip(&self.before)
-                .map(|(centroid, &before)| centroid.mean * (within(centroid.weight, before as f64) * scale))
-                .sum::<f64>()
+            let (mut sum, mut counted) = (0.0, start);
+            for centroid in &self.centroids[first..last] {
+                (sum, counted) = (sum + centroid.mean * ((centroid.end - counted) * scale), centroid.end);
+            }
+            sum + self.centroids[last].mean * ((end - counted) * scale)
         };
         // Dividing last rounds less, and dividing first cannot overflow.
         Some(sum(1.0) / (end - start))

@@ -1,9 +1,9 @@
 //! The algorithm of a t-digest.
 
+pub mod centroid;
 mod compress;
 mod digest;
 mod distribution;
 
-pub use compress::Centroid;
 pub use digest::{DEFAULT_COMPRESSION, Digest, MAX_COMPRESSION, MAX_TOTAL, Refusal};
 pub use distribution::Distribution;
