@@ -1,6 +1,7 @@
 //! Up to 64 items, hashed. All their cache lines can be asked for before any is read, and a set of
 //! them is a bit mask, so that no branch depends on what a filter holds.
 
+use crate::hash::halves;
 use arrayvec::ArrayVec;
 use std::num::NonZero;
 
@@ -42,6 +43,17 @@ impl Batch {
             self.hashes.push(hash(item));
             self.places.push(place);
         }
+    }
+
+    /// [`Self::refill`] for the layouts that are our own.
+    #[inline(always)]
+    #[expect(clippy::redundant_closure, reason = "the function's own shim is not inlined")]
+    pub fn refill_with_halves<'a>(&mut self, items: &mut impl Iterator<Item = (usize, &'a [u8])>) {
+        self.refill(
+            items,
+            #[inline(always)]
+            |item| halves(item),
+        );
     }
 
     /// Tells each item's place, and whether it is one of `chosen`.

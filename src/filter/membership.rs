@@ -4,6 +4,7 @@ use super::batch::{Batch, Hash, Members};
 use super::refusal::Refusal;
 use crate::memory::MemoryRule;
 use crate::time::Millis;
+use std::ops::{ControlFlow, Deref};
 
 /// What an add does with an item that the filter seems to hold already.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,6 +28,8 @@ pub struct Progress {
 pub trait Membership {
     /// Hashes the next items into `batch`, as this filter's layout does.
     fn refill<'a>(&self, batch: &mut Batch, items: &mut impl Iterator<Item = (usize, &'a [u8])>);
+    /// Starts fetching what a look-up or an add of these items will read first.
+    fn prefetch(&self, batch: &Batch);
     /// Those of `members` that the filter seems to hold. Only a filter that forgets looks at `now`.
     fn find(&self, hashes: &[Hash], members: Members, now: Millis) -> Members;
     /// Adds `members` in order.
@@ -35,22 +38,42 @@ pub trait Membership {
     fn most_items(&self, wanted: u64, adding: bool) -> u64;
 }
 
+/// Calls `work` on one batch after another. The next is always hashed and asked for first, so that its wait for
+/// memory passes during this one's work.
+#[inline(always)]
+pub fn each_batch<'a, Filter: Deref<Target: Membership>>(
+    mut filter: Filter,
+    mut items: impl Iterator<Item = (usize, &'a [u8])>,
+    mut work: impl FnMut(&mut Filter, &Batch) -> ControlFlow<()>,
+) {
+    let (mut batch, mut next) = (&mut Batch::default(), &mut Batch::default());
+    let mut has_more = true;
+    while has_more || !batch.hashes.is_empty() {
+        next.hashes.clear();
+        if has_more {
+            filter.refill(next, &mut items);
+            filter.prefetch(next);
+            has_more = next.hashes.is_full();
+        }
+        if !batch.hashes.is_empty() && work(&mut filter, batch).is_break() {
+            return;
+        }
+        std::mem::swap(&mut batch, &mut next);
+    }
+}
+
 /// Reports each item's place, and whether the filter holds it.
 #[inline]
 pub fn look_up<'a>(
     filter: &impl Membership,
-    mut items: impl Iterator<Item = (usize, &'a [u8])>,
+    items: impl Iterator<Item = (usize, &'a [u8])>,
     now: Millis,
     mut report: impl FnMut(usize, bool),
 ) {
-    let mut batch = Batch::default();
-    loop {
-        filter.refill(&mut batch, &mut items);
+    each_batch(filter, items, |filter, batch| {
         batch.report(filter.find(&batch.hashes, batch.everyone(), now), &mut report);
-        if !batch.hashes.is_full() {
-            return;
-        }
-    }
+        ControlFlow::Continue(())
+    });
 }
 
 /// How a call adds.
@@ -97,14 +120,13 @@ pub struct Added {
 #[inline]
 pub fn add_all<'a>(
     filter: &mut impl Membership,
-    mut items: impl Iterator<Item = (usize, &'a [u8])>,
+    items: impl Iterator<Item = (usize, &'a [u8])>,
     adding: Adding,
     rule: MemoryRule,
     mut report: impl FnMut(Answer),
 ) -> Added {
-    let (mut batch, mut added) = (Batch::default(), Added::default());
-    loop {
-        filter.refill(&mut batch, &mut items);
+    let mut added = Added::default();
+    each_batch(filter, items, |filter, batch| {
         let mut next = 0;
         while next < batch.hashes.len() {
             let progress = filter.add(&batch.hashes, batch.everyone() & Members::MAX << next, adding.repeats, rule);
@@ -117,20 +139,23 @@ pub fn add_all<'a>(
             match progress.stopped {
                 None => break,
                 Some((_, Refusal::Full)) if adding.goes_on_when_full => report(Answer::NoRoom),
-                Some((_, refusal)) => return Added { stopped: Some(refusal), ..added },
+                Some((_, refusal)) => {
+                    added.stopped = Some(refusal);
+                    return ControlFlow::Break(());
+                }
             }
             added.applied += 1;
             added.found_no_room = true;
             next = end + 1;
         }
-        if !batch.hashes.is_full() {
-            return added;
-        }
-        if adding.stops_when_slow && added.applied.is_multiple_of(ITEMS_BETWEEN_CHECKS) {
+        if batch.hashes.is_full() && adding.stops_when_slow && added.applied.is_multiple_of(ITEMS_BETWEEN_CHECKS) {
             let most = filter.most_items(added.applied as u64, false);
             if most < added.applied as u64 {
-                return Added { stopped: Some(Refusal::TooMuchWork(most)), ..added };
+                added.stopped = Some(Refusal::TooMuchWork(most));
+                return ControlFlow::Break(());
             }
         }
-    }
+        ControlFlow::Continue(())
+    });
+    added
 }

@@ -9,6 +9,8 @@ mod stored;
 pub mod work;
 
 pub use batch::{Batch, Hash, Members, each};
-pub use membership::{Added, Adding, Answer, ITEMS_BETWEEN_CHECKS, Membership, Progress, Repeats, add_all, look_up};
+pub use membership::{
+    Added, Adding, Answer, ITEMS_BETWEEN_CHECKS, Membership, Progress, Repeats, add_all, each_batch, look_up,
+};
 pub use refusal::Refusal;
 pub use stored::{Gaps, Stored};

@@ -4,8 +4,10 @@
 //! it does not round, and small enough that the rounding of the last one is under 1% of the whole.
 
 use super::{Footprint, OutOfMemory, Relocator, size_class, zeroed};
+use bytemuck::Pod;
 use std::borrow::Cow;
 use std::ops::Range;
+use std::slice;
 
 const MIN_SEGMENT_SHIFT: u32 = 14;
 const MAX_SEGMENT_SHIFT: u32 = 22;
@@ -21,10 +23,39 @@ pub struct Segments {
     parts: Box<[Box<[u8]>]>,
 }
 
-impl Segments {
+/// A buffer's segments, taken out once so that a loop can keep them in registers.
+#[derive(Clone, Copy)]
+pub struct View<Parts> {
+    parts: Parts,
+    shift: u32,
+}
+
+pub type Reading<'a> = View<&'a [Box<[u8]>]>;
+pub type Writing<'a> = View<&'a mut [Box<[u8]>]>;
+
+/// Makes one allocation a single segment.
+const WHOLE_SHIFT: u32 = usize::BITS - 1;
+
+/// A segment's index, and the offset within it.
+#[inline(always)]
+fn locate(offset: usize, shift: u32) -> (usize, usize) {
+    (offset >> shift, offset & ((1 << shift) - 1))
+}
+
+impl<'a> Reading<'a> {
+    /// The value that lies at `offset`, within one segment.
     #[inline(always)]
-    fn locate(&self, offset: usize) -> (usize, usize) {
-        (offset >> self.shift, offset & ((1 << self.shift) - 1))
+    pub fn get<T: Pod>(self, offset: usize) -> &'a T {
+        let (part, within) = locate(offset, self.shift);
+        bytemuck::from_bytes(&self.parts[part][within..within + size_of::<T>()])
+    }
+}
+
+impl Writing<'_> {
+    #[inline(always)]
+    pub fn get_mut<T: Pod>(&mut self, offset: usize) -> &mut T {
+        let (part, within) = locate(offset, self.shift);
+        bytemuck::from_bytes_mut(&mut self.parts[part][within..within + size_of::<T>()])
     }
 }
 
@@ -56,13 +87,32 @@ impl Buffer {
         }
     }
 
+    /// Where `may_be_split` is known to be false, the compiler leaves out the search for a segment.
+    #[inline(always)]
+    pub fn reading(&self, may_be_split: bool) -> Reading<'_> {
+        match self {
+            Self::Whole(bytes) => View { parts: slice::from_ref(bytes), shift: WHOLE_SHIFT },
+            Self::Split(segments) if may_be_split => View { parts: &segments.parts, shift: segments.shift },
+            Self::Split(_) => unreachable!("it is one allocation"),
+        }
+    }
+
+    #[inline(always)]
+    pub fn writing(&mut self, may_be_split: bool) -> Writing<'_> {
+        match self {
+            Self::Whole(bytes) => View { parts: slice::from_mut(bytes), shift: WHOLE_SHIFT },
+            Self::Split(segments) if may_be_split => View { parts: &mut segments.parts, shift: segments.shift },
+            Self::Split(_) => unreachable!("it is one allocation"),
+        }
+    }
+
     /// The bytes from `offset` to the end of its segment.
     #[inline(always)]
     pub fn run(&self, offset: usize) -> &[u8] {
         match self {
             Self::Whole(bytes) => &bytes[offset..],
             Self::Split(segments) => {
-                let (part, within) = segments.locate(offset);
+                let (part, within) = locate(offset, segments.shift);
                 &segments.parts[part][within..]
             }
         }
@@ -73,7 +123,7 @@ impl Buffer {
         match self {
             Self::Whole(bytes) => &mut bytes[offset..],
             Self::Split(segments) => {
-                let (part, within) = segments.locate(offset);
+                let (part, within) = locate(offset, segments.shift);
                 &mut segments.parts[part][within..]
             }
         }
@@ -147,7 +197,7 @@ impl Footprint for Buffer {
 impl Footprint for Segments {
     #[inline]
     fn heap_bytes(&self) -> usize {
-        let (_, tail) = self.locate(self.len);
+        let (_, tail) = locate(self.len, self.shift);
         size_class(size_of_val(&*self.parts)) + self.len - tail + size_class(tail)
     }
 

@@ -8,7 +8,7 @@ mod list;
 mod system;
 
 pub use allocator::adopt;
-pub use buffer::Buffer;
+pub use buffer::{Buffer, Reading, Writing};
 pub use footprint::{Footprint, Relocator, size_class, tree_bytes};
 pub use list::OneOrMany;
 pub use system::{check_obtainable, system_limit};

@@ -86,12 +86,16 @@ impl Paged {
         self.pages.locate(address_of(hash))
     }
 
+    /// Whether to prefetch. A smaller table is in the cache after a few items anyway.
+    #[inline(always)]
+    pub fn is_large(&self) -> bool {
+        self.pages.len() >= 512
+    }
+
     /// Starts the two fetches, one after the other, that each of `hashes` will need.
     #[inline(always)]
     pub fn prefetch(&self, hashes: impl Iterator<Item = u128>, will_change: bool) {
-        /// A table this small is in the cache after a few items anyway.
-        const LEAST_PAGES: usize = 512;
-        if self.pages.len() >= LEAST_PAGES {
+        if self.is_large() {
             let mut pages = arrayvec::ArrayVec::<_, 64>::new();
             for hash in hashes {
                 let place = self.place_of(hash);

@@ -4,7 +4,7 @@ use super::packed::{Entry, MAX_WIDTH, PAGE_SLOT_BITS, Page, Query, Small};
 use super::paged::{MOST_COPIES, Paged};
 use super::plan::{Plan, SMALL_ENTRY_BITS, Weight};
 use crate::filter::{Hash, Members, Progress, Refusal, Repeats, each};
-use crate::memory::{Footprint, MemoryRule, Relocator};
+use crate::memory::{self, Footprint, MemoryRule, Relocator};
 use crate::simd;
 use fearless_simd::{Simd, dispatch};
 
@@ -131,6 +131,15 @@ impl Table {
     pub fn bytes_for(items: u64, error: f64) -> u64 {
         const OTHER_BITS: u64 = 7;
         items.saturating_mul(u64::from(((1.0 / error) as u64).ilog2()) + OTHER_BITS) / 8
+    }
+
+    /// Starts the first of the two fetches that each of `hashes` will need.
+    pub fn prefetch(&self, hashes: &[Hash]) {
+        if let Form::Paged(paged) = &self.0
+            && paged.is_large()
+        {
+            hashes.iter().for_each(|&hash| memory::prefetch_whole(paged.pages.page(paged.place_of(whole(hash)))));
+        }
     }
 
     /// Those of `members` that it seems to hold.

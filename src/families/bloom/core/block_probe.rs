@@ -1,11 +1,12 @@
 //! The cache-blocked probe: an item's bits lie in a few 512-bit blocks, up to seven in each.
 
-use super::layer::Probe;
+use super::layer::{Probe, Spot};
 use super::sizing;
 use crate::codec::{DecodeError, require};
 use crate::filter::Hash;
 use crate::hash::reduce;
-use crate::memory::{self, Buffer, OutOfMemory};
+use crate::memory;
+use fearless_simd::{prelude::*, u8x16, u8x32, u16x8, u64x2};
 use std::num::NonZeroU8;
 
 pub const BLOCK_BYTES: usize = 64;
@@ -36,55 +37,31 @@ fn words((low, high): Hash, step: u32) -> Hash {
     (mix(0x9e37_79b9_7f4a_7c15, 0xbf58_476d_1ce4_e5b9), mix(0x94d0_49bb_1331_11eb, 0xd6e8_feb8_6659_fd93))
 }
 
-#[inline(always)]
-fn block_offset(bits: &Buffer, (low, _): Hash) -> usize {
-    reduce(low, (bits.size() / BLOCK_BYTES) as u64) as usize * BLOCK_BYTES
-}
-
-#[inline(always)]
-fn block_of(bits: &Buffer, hash: Hash) -> &Block {
-    bits.run(block_offset(bits, hash)).first_chunk().expect("segments hold whole blocks")
-}
-
 impl BlockProbe {
-    /// Calls `visit` with each position in a block, above which are bits to be ignored.
+    /// For each position in `pattern`, a lane with its byte of the block, and one with its bit of that byte.
+    /// The lanes past the positions have no bit.
+    ///
+    /// Position i starts at bit i of byte i. So lane i takes bytes i and i + 1, and a multiplication moves the
+    /// position to its top.
     #[inline(always)]
-    fn each_position(self, (_, high): Hash, mut visit: impl FnMut(usize)) {
-        for i in 0..MAX_BITS_PER_BLOCK {
-            visit((high >> (9 * i)) as usize);
-            if i + 1 == self.bits_per_block {
-                break;
-            }
-        }
-    }
-
-    /// Reads every bit, since stopping at a clear one is a branch that cannot be predicted.
-    #[inline(always)]
-    fn block_contains(self, block: &Block, words: Hash) -> bool {
-        let (block, mut all) = (block.as_chunks().0, 1);
-        self.each_position(words, |position| all &= u64::from_le_bytes(block[position / 64 % 8]) >> (position % 64));
-        all != 0
-    }
-
-    #[inline(always)]
-    fn set_block(self, bits: &mut Buffer, words: Hash) -> bool {
-        let offset = block_offset(bits, words);
-        let block: &mut Block = bits.run_mut(offset).first_chunk_mut().expect("segments hold whole blocks");
-        // A needless store would unshare the page from a child that is saving it.
-        let changes = !self.block_contains(block, words);
-        if changes {
-            self.each_position(words, |position| block[position / 8 % BLOCK_BYTES] |= 1 << (position % 8));
-        }
-        changes
+    fn bytes_and_bits<S: Simd>(self, simd: S, pattern: u64) -> (u16x8<S>, u16x8<S>) {
+        const PAIRS: [u8; 16] = [0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 0, 0];
+        const TO_THE_TOP: [u16; 8] = [128, 64, 32, 16, 8, 4, 2, 0];
+        const BITS: [u8; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
+        let used = u16x8::from_fn(simd, |lane| if lane < self.bits_per_block.into() { 0xff } else { 0 });
+        let pattern: u8x16<S> = u64x2::splat(simd, pattern).bitcast();
+        let pairs: u16x8<S> = pattern.swizzle_dyn(u8x16::from_slice(simd, &PAIRS)).bitcast();
+        let positions = pairs * u16x8::from_slice(simd, &TO_THE_TOP);
+        let bits: u16x8<S> =
+            u8x16::from_slice(simd, &BITS).swizzle_dyn((positions >> 7 & 7).bitcast::<u8x16<S>>()).bitcast();
+        (positions >> 10, bits & used)
     }
 }
 
 impl Probe for BlockProbe {
+    type Cell = Block;
     const MIN_PREFETCH_BYTES: usize = 256 << 10;
-
-    fn allocate(bytes: usize) -> Result<Buffer, OutOfMemory> {
-        Buffer::segmented(bytes)
-    }
+    const IS_SEGMENTED: bool = true;
 
     fn validate(&self, bytes: u64) -> Result<(), DecodeError> {
         require(bytes.is_multiple_of(BLOCK_BYTES as u64), "layer size")?;
@@ -98,8 +75,16 @@ impl Probe for BlockProbe {
     }
 
     #[inline(always)]
-    fn prefetch(&self, bits: &Buffer, hash: Hash, step: u32) {
-        let block = block_of(bits, words(hash, step));
+    fn locator(&self, bytes: usize) -> impl Fn(Hash, u32) -> Spot + Copy + use<> {
+        #[inline(always)]
+        move |hash, step| {
+            let (low, pattern) = words(hash, step);
+            Spot { offset: reduce(low, (bytes / BLOCK_BYTES) as u64) as usize * BLOCK_BYTES, pattern }
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch(block: &Block) {
         memory::prefetch(&block[0]);
         // Only jemalloc aligns a segment to a cache line; elsewhere a block spans two.
         if !block.as_ptr().addr().is_multiple_of(BLOCK_BYTES) {
@@ -108,18 +93,20 @@ impl Probe for BlockProbe {
     }
 
     #[inline(always)]
-    fn test(&self, bits: &Buffer, hash: Hash, step: u32) -> bool {
-        let words = words(hash, step);
-        self.block_contains(block_of(bits, words), words)
+    fn test<S: Simd>(&self, simd: S, block: &Block, pattern: u64) -> bool {
+        let (bytes, bits) = self.bytes_and_bits(simd, pattern);
+        let (bytes, (low, high)) = (bytes.bitcast::<u8x16<S>>(), block.split_at(BLOCK_BYTES / 2));
+        let found =
+            u8x32::from_slice(simd, low).concat_swizzle_dyn(u8x32::from_slice(simd, high), bytes.combine(bytes));
+        (found.split().0.bitcast::<u16x8<S>>() & bits).simd_eq(bits).all_true()
     }
 
     #[inline(always)]
-    fn insert(&self, bits: &mut Buffer, hash: Hash) -> bool {
-        let mut changed = self.set_block(bits, words(hash, 0));
-        for step in 1..self.steps() {
-            changed |= self.set_block(bits, words(hash, step));
+    fn set<S: Simd>(&self, simd: S, block: &mut Block, pattern: u64) {
+        let (bytes, bits) = self.bytes_and_bits(simd, pattern);
+        for lane in 0..MAX_BITS_PER_BLOCK.into() {
+            block[usize::from(bytes[lane]) % BLOCK_BYTES] |= bits[lane] as u8;
         }
-        changed
     }
 
     fn hashes(&self) -> u32 {
@@ -134,5 +121,31 @@ impl Probe for BlockProbe {
         let bits = bytes as f64 * 8.0;
         let hit = sizing::chance_of_hitting(1, self.bits_per_block) * BLOCK_BITS as f64 / bits;
         libm::log1p(-(ones as f64) / bits) / libm::log1p(-hit) / f64::from(self.steps())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use bitvec::prelude::*;
+    use fearless_simd::dispatch;
+
+    #[test]
+    fn every_level_tests_and_sets_the_bits_that_plain_code_does() {
+        let mut random = fastrand::Rng::with_seed(10);
+        for (name, level) in crate::simd::available() {
+            for _ in 0..5000 {
+                let probe =
+                    BlockProbe { blocks_per_item: NonZeroU8::MIN, bits_per_block: random.u8(1..=MAX_BITS_PER_BLOCK) };
+                let mut block: Block = std::array::from_fn(|_| random.u8(..) | random.u8(..));
+                let (pattern, mut expected) = (random.u64(..), block);
+                for index in 0..probe.bits_per_block {
+                    expected.view_bits_mut::<Lsb0>().set((pattern >> (9 * index)) as usize % BLOCK_BITS, true);
+                }
+                assert_eq!(dispatch!(level, simd => probe.test(simd, &block, pattern)), block == expected, "{name}");
+                dispatch!(level, simd => probe.set(simd, &mut block, pattern));
+                assert_eq!(block, expected, "{name}");
+            }
+        }
     }
 }

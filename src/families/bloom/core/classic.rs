@@ -1,13 +1,14 @@
 //! RedisBloom's layout: the same bits for the same items, and the same growth.
 
-use super::layer::{Layer, LayerHeader, MAX_LAYERS, Probe, total_bytes};
+use super::layer::{Layer, LayerHeader, MAX_LAYERS, Probe, Spot, total_bytes};
 use super::probing;
 use crate::codec::{DecodeError, require};
 use crate::filter::work::{MAX_CLASSIC_ARRAY_BYTES, MAX_WORK, check_memory};
 use crate::filter::{Hash, Members, Progress, Refusal};
-use crate::hash::hash64a;
+use crate::hash::{hash64a, reduce};
 use crate::limits::MAX_COUNT;
-use crate::memory::{self, Buffer, Demand, Footprint, MemoryRule, OneOrMany, OutOfMemory, Relocator};
+use crate::memory::{self, Demand, Footprint, MemoryRule, OneOrMany, Relocator};
+use fearless_simd::Simd;
 
 const EXACT_SIZE: u32 = 1;
 const HASH_64: u32 = 4;
@@ -201,21 +202,12 @@ impl ClassicProbe {
     fn modulus(&self) -> u64 {
         if self.log2_bits == 0 { self.bits } else { 1 << self.log2_bits }
     }
-
-    /// The byte and the mask of one of the item's bits.
-    #[inline(always)]
-    fn position(&self, (first, stride): Hash, step: u32) -> (usize, u8) {
-        let position = first.wrapping_add(stride.wrapping_mul(step.into())) % self.modulus();
-        ((position / 8) as usize, 1 << (position % 8))
-    }
 }
 
 impl Probe for ClassicProbe {
+    type Cell = u8;
     const MIN_PREFETCH_BYTES: usize = 2 << 20;
-
-    fn allocate(bytes: usize) -> Result<Buffer, OutOfMemory> {
-        Buffer::contiguous(bytes)
-    }
+    const IS_SEGMENTED: bool = false;
 
     fn validate(&self, bytes: u64) -> Result<(), DecodeError> {
         if bytes > MAX_CLASSIC_ARRAY_BYTES {
@@ -232,27 +224,31 @@ impl Probe for ClassicProbe {
     }
 
     #[inline(always)]
-    fn prefetch(&self, bits: &Buffer, hash: Hash, step: u32) {
-        memory::prefetch(&bits.run(0)[self.position(hash, step).0]);
-    }
-
-    #[inline(always)]
-    fn test(&self, bits: &Buffer, hash: Hash, step: u32) -> bool {
-        let (byte, mask) = self.position(hash, step);
-        bits.run(0)[byte] & mask != 0
-    }
-
-    #[inline(always)]
-    fn insert(&self, bits: &mut Buffer, hash: Hash) -> bool {
-        // A needless store would unshare the page from a child that is saving it.
-        let Some(first_clear) = (0..self.hashes).find(|&step| !self.test(bits, hash, step)) else {
-            return false;
-        };
-        let bytes = bits.run_mut(0);
-        for (byte, mask) in (first_clear..self.hashes).map(|step| self.position(hash, step)) {
-            bytes[byte] |= mask;
+    fn locator(&self, _bytes: usize) -> impl Fn(Hash, u32) -> Spot + Copy + use<> {
+        let (modulus, reciprocal) = (self.modulus(), u64::MAX / self.modulus());
+        #[inline(always)]
+        move |(first, stride), step| {
+            // The remainder without a division. The quotient is right, or one too low (Barrett).
+            let word = first.wrapping_add(stride.wrapping_mul(step.into()));
+            let rest = word - reduce(word, reciprocal) * modulus;
+            let position = rest.min(rest.wrapping_sub(modulus));
+            Spot { offset: (position / 8) as usize, pattern: position % 8 }
         }
-        true
+    }
+
+    #[inline(always)]
+    fn prefetch(byte: &u8) {
+        memory::prefetch(byte);
+    }
+
+    #[inline(always)]
+    fn test<S: Simd>(&self, _simd: S, byte: &u8, bit: u64) -> bool {
+        u64::from(*byte) >> bit & 1 != 0
+    }
+
+    #[inline(always)]
+    fn set<S: Simd>(&self, _simd: S, byte: &mut u8, bit: u64) {
+        *byte |= 1 << bit;
     }
 
     fn hashes(&self) -> u32 {
@@ -267,5 +263,23 @@ impl Probe for ClassicProbe {
     fn items_from_ones(&self, _bytes: u64, ones: u64) -> f64 {
         let bits = self.modulus() as f64;
         -libm::log1p(-(ones as f64 / bits).min(1.0)) * bits / f64::from(self.hashes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_are_those_of_plain_division() {
+        let mut random = fastrand::Rng::with_seed(9);
+        for bits in [1, 2, 3, 64, 1_000_003, 1 << 32, MAX_CLASSIC_ARRAY_BYTES * 8] {
+            let locate = ClassicProbe { bits_per_item: 1.0, hashes: 1, bits, log2_bits: 0 }.locator(0);
+            let edges = [0, bits - 1, bits, u64::MAX / bits * bits - 1, u64::MAX / bits * bits, u64::MAX];
+            for word in edges.into_iter().chain((0..1000).map(|_| random.u64(..))) {
+                let Spot { offset, pattern } = locate((word, 0), 0);
+                assert_eq!(offset as u64 * 8 + pattern, word % bits);
+            }
+        }
     }
 }

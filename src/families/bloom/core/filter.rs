@@ -7,7 +7,6 @@ use super::set::{Budget, Options, Set, sized_layer};
 use super::windowed::{GENERATIONS, Windowed};
 use crate::filter::work::{MAX_WORK, check_memory};
 use crate::filter::{Batch, Hash, Members, Membership, Progress, Refusal, Repeats};
-use crate::hash::halves;
 use crate::memory::{Demand, Footprint, MemoryRule, OutOfMemory, Relocator};
 use crate::prefix_table::Table;
 use crate::time::Millis;
@@ -142,11 +141,19 @@ impl Filter {
 }
 
 impl Membership for Filter {
-    #[inline]
+    #[inline(always)]
     fn refill<'a>(&self, batch: &mut Batch, items: &mut impl Iterator<Item = (usize, &'a [u8])>) {
         match self {
             Self::Classic(_) => batch.refill(items, classic::hash),
-            _ => batch.refill(items, halves),
+            _ => batch.refill_with_halves(items),
+        }
+    }
+
+    #[inline]
+    fn prefetch(&self, batch: &Batch) {
+        match self {
+            Self::Classic(classic) => probing::prefetch_first(&classic.layers, &batch.hashes, batch.everyone()),
+            _ => self.sets().iter().for_each(|set| set.prefetch(&batch.hashes, batch.everyone())),
         }
     }
 

@@ -5,27 +5,45 @@ use crate::filter::Hash;
 use crate::filter::chunks::MAX_FILTER_BYTES;
 use crate::filter::work::work_of_a_probe;
 use crate::limits::MAX_COUNT;
-use crate::memory::{Buffer, Footprint, OutOfMemory, Relocator};
+use crate::memory::{Buffer, Footprint, OutOfMemory, Reading, Relocator};
+use fearless_simd::Simd;
 
 /// RedisBloom's chains end near 1,075 layers, where the error rate underflows.
 pub const MAX_LAYERS: usize = 2048;
 
+/// Where some of an item's bits lie.
+#[derive(Clone, Copy)]
+pub struct Spot {
+    /// Of their cell, in bytes.
+    pub offset: usize,
+    /// Which bits of the cell they are, in the probe's own terms.
+    pub pattern: u64,
+}
+
 /// Where an item's bits lie in one layer.
 pub trait Probe: Copy + PartialEq {
+    /// The bytes that one step reads.
+    type Cell: bytemuck::Pod;
     /// A smaller layer is in cache after a few items anyway.
     const MIN_PREFETCH_BYTES: usize;
+    /// Whether the bits may lie in several allocations.
+    const IS_SEGMENTED: bool;
 
-    fn allocate(bytes: usize) -> Result<Buffer, OutOfMemory>;
+    fn allocate(bytes: usize) -> Result<Buffer, OutOfMemory> {
+        if Self::IS_SEGMENTED { Buffer::segmented(bytes) } else { Buffer::contiguous(bytes) }
+    }
+
     /// Checks that every position falls inside `bytes`, and that a probe is of bounded cost.
     fn validate(&self, bytes: u64) -> Result<(), DecodeError>;
 
     /// How many cache lines an item has bits in.
     fn steps(&self) -> u32;
-    fn prefetch(&self, bits: &Buffer, hash: Hash, step: u32);
-    /// Whether the item's bits in one of those lines are all set.
-    fn test(&self, bits: &Buffer, hash: Hash, step: u32) -> bool;
-    /// Sets the item's bits, and tells whether any was clear.
-    fn insert(&self, bits: &mut Buffer, hash: Hash) -> bool;
+    /// For a layer of `bytes`, the function that gives an item's spot at each step.
+    fn locator(&self, bytes: usize) -> impl Fn(Hash, u32) -> Spot + Copy + use<Self>;
+    fn prefetch(cell: &Self::Cell);
+    /// Whether the bits of `pattern` are all set.
+    fn test<S: Simd>(&self, simd: S, cell: &Self::Cell, pattern: u64) -> bool;
+    fn set<S: Simd>(&self, simd: S, cell: &mut Self::Cell, pattern: u64);
 
     /// Bits set for one item.
     fn hashes(&self) -> u32;
@@ -86,6 +104,12 @@ impl<P: Probe> Layer<P> {
             error: self.error,
             probe: self.probe,
         }
+    }
+
+    /// Its bits, and the function that gives an item's spot at each step.
+    #[inline(always)]
+    pub fn open(&self) -> (Reading<'_>, impl Fn(Hash, u32) -> Spot + Copy) {
+        (self.bits.reading(P::IS_SEGMENTED), self.probe.locator(self.bits.size()))
     }
 
     #[inline]

@@ -1,61 +1,87 @@
-//! Probing layers for a batch of items. All the cache lines of a step are asked for before any is read.
+//! Probing layers for a batch of items. All the cache lines of a round are asked for before any is read.
 
-use super::layer::{Layer, Probe};
+use super::layer::{Layer, Probe, Spot};
 use crate::filter::{Hash, Members, each};
+use crate::memory::Writing;
+use crate::simd;
+use fearless_simd::{Simd, dispatch};
+use std::ops::Range;
 
 /// A batch this small cannot hide one step's wait behind its other items.
 const FEW: usize = 4;
 
+/// Starts the fetches that a look-up or an add waits for first. Those functions leave that to this one.
+#[inline]
+pub fn prefetch_first<P: Probe>(layers: &[Layer<P>], hashes: &[Hash], members: Members) {
+    let Some((newest, older)) = layers.split_last() else { return };
+    prefetch(newest, hashes, members, 0..1);
+    if hashes.len() <= FEW {
+        prefetch(newest, hashes, members, 1..newest.probe.steps());
+        older.iter().rev().for_each(|layer| prefetch(layer, hashes, members, 0..1));
+    }
+}
+
 /// Those of `members` that any of `layers` holds.
 #[inline]
 pub fn find_in_any<P: Probe>(layers: &[Layer<P>], hashes: &[Hash], members: Members) -> Members {
-    if hashes.len() <= FEW {
-        return find_one_by_one(layers, hashes, members);
+    if layers.is_empty() {
+        return 0;
     }
-    let mut left = members;
-    for layer in layers.iter().rev() {
-        if left != 0 {
-            left &= !find(layer, hashes, left);
+    dispatch!(simd::level(), simd => {
+        let mut left = members;
+        for (age, layer) in layers.iter().rev().enumerate() {
+            if age > 0 && hashes.len() > FEW {
+                prefetch(layer, hashes, left, 0..1);
+            }
+            left &= !find(simd, layer, hashes, left);
+            if left == 0 {
+                break;
+            }
         }
-    }
-    members & !left
-}
-
-/// Overlaps the waits of all layers, where there are too few items to overlap theirs.
-#[inline]
-fn find_one_by_one<P: Probe>(layers: &[Layer<P>], hashes: &[Hash], members: Members) -> Members {
-    let Some((newest, older)) = layers.split_last() else { return 0 };
-    prefetch_all(newest, hashes, members);
-    for layer in older.iter().rev() {
-        prefetch(layer, hashes, members, 0);
-    }
-    let holds = |layer: &Layer<P>, hash| {
-        let passes = |step| layer.probe.test(&layer.bits, hash, step);
-        passes(0) && (1..layer.probe.steps()).all(passes)
-    };
-    let is_held = |&index: &usize| layers.iter().rev().any(|layer| holds(layer, hashes[index]));
-    each(members).filter(is_held).fold(0, |found, index| found | 1 << index)
+        members & !left
+    })
 }
 
 /// Those of `members` that `layer` holds. An absent item drops out after a step or two.
-#[inline]
-fn find<P: Probe>(layer: &Layer<P>, hashes: &[Hash], members: Members) -> Members {
+#[inline(always)]
+fn find<S: Simd, P: Probe>(simd: S, layer: &Layer<P>, hashes: &[Hash], members: Members) -> Members {
     // The first step is apart, so that it is compiled knowing that it is the first.
-    let mut left = sift(layer, hashes, members, 0);
-    let mut step = 1;
-    while left != 0 && step < layer.probe.steps() {
-        left = sift(layer, hashes, left, step);
-        step += 1;
+    let (mut asked, mut left) = (members, passing(simd, layer, hashes, members, 0..1));
+    let mut done = 1;
+    while left != 0 && done < layer.probe.steps() {
+        let steps = done..layer.probe.steps().min(done + steps_at_once(asked, left));
+        prefetch(layer, hashes, left, steps.clone());
+        (done, asked, left) = (steps.end, left, passing(simd, layer, hashes, left, steps));
     }
     left
 }
 
+/// A round waits for memory once, however many steps it takes. It takes several where few items are left, or
+/// where so many passed the last round that they are probably there.
 #[inline(always)]
-fn sift<P: Probe>(layer: &Layer<P>, hashes: &[Hash], members: Members, step: u32) -> Members {
-    prefetch(layer, hashes, members, step);
-    let mut passed = 0;
+fn steps_at_once(asked: Members, passed: Members) -> u32 {
+    const MOST: u32 = 8;
+    let (asked, passed) = (asked.count_ones(), passed.count_ones());
+    if 4 * passed > 3 * asked { MOST } else { (Members::BITS / passed).min(MOST) }
+}
+
+/// Those of `members` whose bits are set at all of `steps`.
+#[inline(always)]
+fn passing<S: Simd, P: Probe>(
+    simd: S,
+    layer: &Layer<P>,
+    hashes: &[Hash],
+    members: Members,
+    steps: Range<u32>,
+) -> Members {
+    let (probe, (bits, locate), mut passed) = (layer.probe, layer.open(), 0);
     for index in each(members) {
-        passed |= Members::from(layer.probe.test(&layer.bits, hashes[index], step)) << index;
+        let mut passes = true;
+        for step in steps.clone() {
+            let Spot { offset, pattern } = locate(hashes[index], step);
+            passes &= probe.test(simd, bits.get(offset), pattern);
+        }
+        passed |= Members::from(passes) << index;
     }
     passed
 }
@@ -75,6 +101,9 @@ pub fn fill<P: Probe>(layers: &mut [Layer<P>], hashes: &[Hash], members: Members
     let last_used = layers.iter().rposition(|layer| layer.items > 0);
     let first_open = last_used.map_or(0, |used| used + usize::from(layers[used].is_full()));
     let (closed, open) = layers.split_at_mut(first_open);
+    if !open.is_empty() {
+        prefetch_first(closed, hashes, members);
+    }
     let mut filled = Filled { new: 0, left_over: members & !find_in_any(closed, hashes, members) };
     for layer in open {
         if filled.left_over != 0 {
@@ -84,37 +113,62 @@ pub fn fill<P: Probe>(layers: &mut [Layer<P>], hashes: &[Hash], members: Members
     filled
 }
 
-#[inline]
 fn fill_one<P: Probe>(layer: &mut Layer<P>, hashes: &[Hash], filled: &mut Filled) {
-    prefetch_all(layer, hashes, filled.left_over);
-    for index in each(filled.left_over) {
-        let is_new = layer.probe.insert(&mut layer.bits, hashes[index]);
-        filled.new |= Members::from(is_new) << index;
-        layer.items += u64::from(is_new);
-        if layer.is_full() {
-            filled.left_over &= !1 << index;
-            filled.left_over &= !find(layer, hashes, filled.left_over);
-            return;
+    let left = dispatch!(simd::level(), simd => {
+        prefetch(layer, hashes, filled.left_over, 1..layer.probe.steps());
+        let (probe, locate) = (layer.probe, layer.probe.locator(layer.bits.size()));
+        let (mut left, mut new, mut items, capacity) = (filled.left_over, 0, layer.items, layer.capacity);
+        let mut bits = layer.bits.writing(P::IS_SEGMENTED);
+        while left != 0 && items < capacity {
+            let index = left.trailing_zeros() as usize;
+            let is_new = insert(simd, probe, &mut bits, locate, hashes[index]);
+            (left, new, items) = (left & (left - 1), new | Members::from(is_new) << index, items + u64::from(is_new));
         }
+        (layer.items, filled.new) = (items, filled.new | new);
+        left
+    });
+    filled.left_over = if left == 0 { 0 } else { left & !find_in_any(std::slice::from_ref(layer), hashes, left) };
+}
+
+/// Sets an item's bits, and tells whether any was clear.
+#[inline(always)]
+fn insert<S: Simd, P: Probe>(
+    simd: S,
+    probe: P,
+    bits: &mut Writing,
+    locate: impl Fn(Hash, u32) -> Spot,
+    hash: Hash,
+) -> bool {
+    let (mut is_new, mut step) = (set_if_clear(simd, probe, bits, locate(hash, 0)), 1);
+    while !is_new && step < probe.steps() {
+        (is_new, step) = (set_if_clear(simd, probe, bits, locate(hash, step)), step + 1);
     }
-    filled.left_over = 0;
+    for step in step..probe.steps() {
+        let Spot { offset, pattern } = locate(hash, step);
+        probe.set(simd, bits.get_mut(offset), pattern);
+    }
+    is_new
+}
+
+/// A needless store would unshare the page from a child that is saving it.
+#[inline(always)]
+fn set_if_clear<S: Simd, P: Probe>(simd: S, probe: P, bits: &mut Writing, Spot { offset, pattern }: Spot) -> bool {
+    let cell = bits.get_mut(offset);
+    let is_clear = !probe.test(simd, cell, pattern);
+    if is_clear {
+        probe.set(simd, cell, pattern);
+    }
+    is_clear
 }
 
 #[inline(always)]
-fn prefetch_all<P: Probe>(layer: &Layer<P>, hashes: &[Hash], members: Members) {
+fn prefetch<P: Probe>(layer: &Layer<P>, hashes: &[Hash], members: Members, steps: Range<u32>) {
     if layer.bits.size() >= P::MIN_PREFETCH_BYTES {
-        prefetch(layer, hashes, members, 0);
-        for step in 1..layer.probe.steps() {
-            prefetch(layer, hashes, members, step);
-        }
-    }
-}
-
-#[inline(always)]
-fn prefetch<P: Probe>(layer: &Layer<P>, hashes: &[Hash], members: Members, step: u32) {
-    if layer.bits.size() >= P::MIN_PREFETCH_BYTES {
-        for index in each(members) {
-            layer.probe.prefetch(&layer.bits, hashes[index], step);
+        let (bits, locate) = layer.open();
+        for step in steps {
+            for index in each(members) {
+                P::prefetch(bits.get(locate(hashes[index], step).offset));
+            }
         }
     }
 }

@@ -148,6 +148,12 @@ impl Set {
     }
 
     #[inline]
+    pub fn prefetch(&self, hashes: &[Hash], members: Members) {
+        probing::prefetch_first(self.layers(), hashes, members);
+        self.table().prefetch(hashes);
+    }
+
+    #[inline]
     pub fn find(&self, hashes: &[Hash], members: Members) -> Members {
         let in_layers = probing::find_in_any(self.layers(), hashes, members);
         in_layers | self.table().find(hashes, members & !in_layers)

@@ -135,7 +135,8 @@ fn search(capacity: u64, error: f64) -> (u64, BlockProbe) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::layer::Probe;
+    use super::super::layer::{LayerHeader, Probe};
+    use super::super::probing::fill;
     use super::*;
 
     #[test]
@@ -166,12 +167,11 @@ mod tests {
             for capacity in [1, 2, 5, 10, 20, 35, 50, 100, 200, 1000, 5000] {
                 let (bytes, probe) = geometry(capacity, error);
                 let mut filled_rate = || {
-                    let mut bits = BlockProbe::allocate(bytes as usize).unwrap();
-                    let mut items = 0;
-                    while items < capacity {
-                        items += u64::from(probe.insert(&mut bits, (random.u64(..), random.u64(..))));
+                    let mut layers = [LayerHeader { bytes, capacity, items: 0, error, probe }.allocate().unwrap()];
+                    while !layers[0].is_full() {
+                        fill(&mut layers, &[(random.u64(..), random.u64(..))], 1);
                     }
-                    let bits = bits.read(0..bytes as usize);
+                    let bits = layers[0].bits.read(0..bytes as usize);
                     let passes = bits.chunks(BLOCK_BYTES).map(|block| {
                         let ones: u32 = block.iter().map(|byte| byte.count_ones()).sum();
                         (f64::from(ones) / BLOCK_BITS as f64).powi(probe.bits_per_block.into())

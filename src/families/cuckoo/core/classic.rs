@@ -80,7 +80,7 @@ impl Table {
     }
 
     #[inline]
-    fn prefetch(&self, hashes: &[Hash], members: Members) {
+    pub(super) fn prefetch(&self, hashes: &[Hash], members: Members) {
         const FITS_CACHE: usize = 128 << 10;
         let slots = self.slots.run(0);
         if slots.len() > FITS_CACHE {
@@ -197,7 +197,7 @@ impl Classic {
         Ok(Self { items: self.items, deletes: self.deletes, ..copy })
     }
 
-    fn newest(&self) -> &Table {
+    pub(super) fn newest(&self) -> &Table {
         &self.tables[self.tables.len() - 1]
     }
 

@@ -2,11 +2,12 @@
 
 use super::classic::{self, Classic, Tuning};
 use crate::filter::work::check_memory;
-use crate::filter::{Batch, Hash, Members, Membership, Progress, Repeats};
+use crate::filter::{Batch, Hash, Members, Membership, Progress, Repeats, each_batch};
 use crate::hash::halves;
 use crate::memory::{Demand, Footprint, MemoryRule, OutOfMemory, Relocator};
 use crate::prefix_table::{Plan, Table};
 use crate::time::Millis;
+use std::ops::ControlFlow;
 
 pub enum Filter {
     Counting(Counting),
@@ -97,25 +98,28 @@ impl Filter {
 #[inline]
 pub fn remove_all<'a>(
     filter: &mut Filter,
-    mut items: impl Iterator<Item = (usize, &'a [u8])>,
+    items: impl Iterator<Item = (usize, &'a [u8])>,
     mut report: impl FnMut(usize, bool),
 ) {
-    let mut batch = Batch::default();
-    loop {
-        filter.refill(&mut batch, &mut items);
+    each_batch(filter, items, |filter, batch| {
         batch.report(filter.remove(&batch.hashes, batch.everyone()), &mut report);
-        if !batch.hashes.is_full() {
-            return;
-        }
-    }
+        ControlFlow::Continue(())
+    });
 }
 
 impl Membership for Filter {
-    #[inline]
+    #[inline(always)]
     fn refill<'a>(&self, batch: &mut Batch, items: &mut impl Iterator<Item = (usize, &'a [u8])>) {
         match self {
-            Self::Counting(_) => batch.refill(items, halves),
+            Self::Counting(_) => batch.refill_with_halves(items),
             Self::Classic(_) => batch.refill(items, classic::hash),
+        }
+    }
+
+    fn prefetch(&self, batch: &Batch) {
+        match self {
+            Self::Counting(counting) => counting.table.prefetch(&batch.hashes),
+            Self::Classic(classic) => classic.newest().prefetch(&batch.hashes, batch.everyone()),
         }
     }
 
