@@ -91,18 +91,19 @@ pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Box<[T]>, OutOfMemory
 #[inline]
 pub fn prefetch_whole<T>(value: &T) {
     let start: *const T = value;
-    prefetch_at(start.cast());
+    prefetch_at(start);
     prefetch_at(start.cast::<u8>().wrapping_add(size_of::<T>() - 1));
 }
 
 /// Starts fetching the cache line that holds `item`.
 #[inline]
 pub fn prefetch<T>(item: &T) {
-    prefetch_at(std::ptr::from_ref(item).cast());
+    prefetch_at(std::ptr::from_ref(item));
 }
 
+/// The address need not be valid.
 #[inline]
-fn prefetch_at(address: *const u8) {
+pub fn prefetch_at<T>(address: *const T) {
     // SAFETY: a prefetch changes no state that a program can see, and SSE is part of x86-64.
     #[cfg(target_arch = "x86_64")]
     unsafe {

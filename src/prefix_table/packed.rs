@@ -7,18 +7,20 @@
 //! A slot's *run* is its entries. Its length is written in unary: a one for each entry, then a zero.
 //! All entries have one width. Each is its hash bits, then a closing one, then zeros to fill.
 
-use super::bits::{self, low_bits};
+use super::bits::{self, Gaps, low_bits};
 use super::plan::Weight;
 use crate::codec::{DecodeError, require};
 use crate::memory::{self, Footprint, Relocator, size_class};
-use fearless_simd::Simd;
+use crate::simd;
+use fearless_simd::{Level, Simd};
 
 pub const PAGE_SLOT_BITS: u32 = 9;
+const PAGE_GROUPS: usize = 8;
 /// With its unary one, an entry fits in a word with a bit to spare.
 pub const MAX_WIDTH: u32 = 62;
 
 /// A page has groups, so that a look-up reads little of it. A small table is one group.
-pub type Page = Packed<8>;
+pub type Page = Packed<PAGE_GROUPS>;
 pub type Small = Packed<1>;
 
 /// An entry out of its array.
@@ -70,9 +72,27 @@ pub struct Packed<const GROUPS: usize> {
 #[derive(Clone, Copy)]
 pub struct Run {
     group: usize,
+    group_at: usize,
     unary_at: usize,
     entries_at: usize,
     len: usize,
+}
+
+impl Run {
+    /// The word from which a change moves bits, and the gaps of the entry at `entry_at`, counted from that word.
+    /// It is the group's first, which is known well before the run is.
+    #[inline(always)]
+    fn gaps(self, entry_at: usize, width: u32) -> (usize, Gaps) {
+        let word = self.group_at / 64;
+        (word, Gaps { first: self.unary_at - 64 * word, second: entry_at - 64 * word, width: width as usize })
+    }
+}
+
+/// For each group of a page: 0 before `group`, and then 1.
+#[inline(always)]
+fn ones_from(group: usize) -> [u16; PAGE_GROUPS] {
+    static STEP: [[u16; PAGE_GROUPS]; 2] = [[0; PAGE_GROUPS], [1; PAGE_GROUPS]];
+    *STEP.as_flattened()[PAGE_GROUPS - group % PAGE_GROUPS..].first_chunk().expect("half of it is left")
 }
 
 fn room_for(bits: usize) -> usize {
@@ -106,7 +126,12 @@ impl<const GROUPS: usize> Packed<GROUPS> {
                 debug_assert!(entry.len() < width);
                 let unary_at = start + usize::from(entry.slot) - group * slots + index;
                 packed.words[unary_at / 64] |= 1 << (unary_at % 64);
-                bits::set(&mut packed.words, start + slots + len + index * width as usize, entry.bits >> (64 - width));
+                bits::write(
+                    &mut packed.words,
+                    start + slots + len + index * width as usize,
+                    width as usize,
+                    entry.bits >> (64 - width),
+                );
             }
         }
         packed
@@ -176,41 +201,53 @@ impl<const GROUPS: usize> Packed<GROUPS> {
         )
     }
 
-    /// Starts fetching what a look-up in `slot` will read, or all that a change there will move.
     #[inline(always)]
-    pub fn prefetch(&self, slot: usize, will_change: bool) {
-        const LINE_WORDS: usize = 8;
+    fn fetch(&self, bit: usize) {
+        memory::prefetch_at(self.words.as_ptr().wrapping_add(bit / 64));
+    }
+
+    /// Starts fetching what a look-up in `slot` will read.
+    #[inline(always)]
+    pub fn prefetch(&self, slot: usize) {
         let (slots, (start, _, len)) = (self.group_slots(), self.group(slot / self.group_slots()));
-        let fetch = |bit: usize| self.words.get(bit / 64).into_iter().for_each(memory::prefetch);
-        fetch(start);
-        if will_change {
-            let mut word = start / 64 + LINE_WORDS;
-            while let Some(ahead) = self.words.get(word) {
-                memory::prefetch(ahead);
-                word += LINE_WORDS;
-            }
-            self.words.last().into_iter().for_each(memory::prefetch);
-        } else {
-            // Entries are spread evenly over the slots, give or take a few.
-            let likely = start + slots + len + len * (slot % slots) / slots * self.width() as usize;
-            fetch(likely + 128);
-            fetch(likely.saturating_sub(64));
+        // Entries are spread evenly over the slots, give or take a few.
+        let likely = start + slots + len + len * (slot % slots) / slots * self.width() as usize;
+        self.fetch(start);
+        self.fetch(likely + 128);
+        self.fetch(likely.saturating_sub(64));
+    }
+
+    /// Starts fetching what a change in `slot` will move.
+    #[inline(always)]
+    pub fn prefetch_change(&self, slot: usize) {
+        const LINE_BITS: usize = 512;
+        // Enough for most pages, since a loop over just this one's would be mispredicted.
+        const LINES: usize = 12;
+        let (start, ..) = self.group(slot / self.group_slots());
+        for line in 0..LINES {
+            self.fetch((start + line * LINE_BITS).min(self.used_bits()));
         }
     }
 
     #[inline(always)]
-    pub fn run(&self, slot: usize) -> Run {
+    pub fn run(&self, level: Level, slot: usize) -> Run {
         let slots = self.group_slots();
         let (group, zeros_before) = (slot / slots, slot % slots);
         let (start, _, group_len) = self.group(group);
-        let after_zero = bits::find_zero(&self.words, start, zeros_before.saturating_sub(1)) + 1;
+        let after_zero = bits::find_zero(level, &self.words, start, zeros_before.saturating_sub(1)) + 1;
         let unary_at = std::hint::select_unpredictable(zeros_before == 0, start, after_zero);
         let mut len = bits::read(&self.words, unary_at).trailing_ones() as usize;
         if len == 64 {
-            len = bits::find_zero(&self.words, unary_at, 0) - unary_at;
+            len = bits::find_zero(level, &self.words, unary_at, 0) - unary_at;
         }
         let entries_before = unary_at - start - zeros_before;
-        Run { group, unary_at, entries_at: start + slots + group_len + entries_before * self.width() as usize, len }
+        Run {
+            group,
+            group_at: start,
+            unary_at,
+            entries_at: start + slots + group_len + entries_before * self.width() as usize,
+            len,
+        }
     }
 
     /// Whether any entry of `run` is a prefix of `query`.
@@ -261,31 +298,18 @@ impl<const GROUPS: usize> Packed<GROUPS> {
         if used_words > self.words.len() {
             self.resize(room_for(used_words * 64));
         }
-        let words = &mut self.words[..used_words];
-        bits::open_gap(simd, words, run.entries_at, width + 1);
-        // The bits between the run's length and its entries move up by one, into the gap.
-        let last = run.entries_at / 64;
-        let beyond = words[last] & !low_bits(run.entries_at % 64);
-        words[last] ^= beyond;
-        bits::open_gap(simd, &mut words[..=last], run.unary_at, 1);
-        words[last] |= beyond;
-        words[run.unary_at / 64] |= 1 << (run.unary_at % 64);
-        bits::set(words, run.entries_at + 1, (query >> (63 - len) | 1) << (width - 1 - len));
-        for (group, end) in self.ends.iter_mut().enumerate() {
-            *end += u16::from(group >= run.group);
-        }
+        let (first_word, gaps) = run.gaps(run.entries_at, width);
+        gaps.fill(simd, &mut self.words[first_word..used_words], (query >> (63 - len) | 1) << (width - 1 - len));
+        self.ends.iter_mut().zip(ones_from(run.group)).for_each(|(end, step)| *end += step);
     }
 
     /// Removes the entry at `index` in `run`.
     #[inline(always)]
-    pub fn remove(&mut self, run: Run, index: usize) {
+    pub fn remove<S: Simd>(&mut self, simd: S, run: Run, index: usize) {
         let (width, used_words) = (self.width(), self.used_bits().div_ceil(64));
-        let words = &mut self.words[..used_words];
-        bits::close_gap(words, run.entries_at + index * width as usize, width);
-        bits::close_gap(words, run.unary_at, 1);
-        for (group, end) in self.ends.iter_mut().enumerate() {
-            *end -= u16::from(group >= run.group);
-        }
+        let (first_word, gaps) = run.gaps(run.entries_at + index * width as usize - 1, width);
+        gaps.close(simd, &mut self.words[first_word..used_words]);
+        self.ends.iter_mut().zip(ones_from(run.group)).for_each(|(end, step)| *end -= step);
         // Not at each size class, or one add and one delete could reallocate again and again.
         if self.used_bits() * 3 < self.words.len() * 64 * 2 {
             self.resize(room_for(self.used_bits()));
@@ -310,7 +334,14 @@ impl<const GROUPS: usize> Packed<GROUPS> {
         out.extend([self.slot_bits, self.width]);
         out.extend(self.ends.iter().flat_map(|end| end.to_le_bytes()));
         let used_words = if self.len() == 0 { 0 } else { self.used_bits().div_ceil(64) };
-        out.extend(self.words[..used_words].iter().flat_map(|word| word.to_le_bytes()));
+        let start = out.len();
+        out.resize(start + 8 * used_words, 0);
+        out[start..]
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(&self.words)
+            .for_each(|(bytes, word)| *bytes = word.to_le_bytes());
     }
 
     /// Takes what [`Self::write_to`] wrote from the front of `bytes`, with at most `most` entries.
@@ -339,7 +370,7 @@ impl<const GROUPS: usize> Packed<GROUPS> {
         let slots = self.group_slots();
         let has_its_runs = |group| {
             let (start, _, len) = self.group(group);
-            bits::find_zero(&self.words, start, slots - 1) == start + slots + len - 1
+            bits::find_zero(simd::level(), &self.words, start, slots - 1) == start + slots + len - 1
         };
         (0..GROUPS).all(has_its_runs)
             && bits::read(&self.words, self.used_bits()) == 0

@@ -3,8 +3,10 @@
 use super::directory::{Directory, MAX_DEPTH, Place, address_of};
 use super::packed::{Entry, MAX_WIDTH, PAGE_SLOT_BITS, Page};
 use super::plan::{Plan, Weight};
-use crate::filter::{Refusal, Repeats};
+use crate::filter::{Members, Refusal, Repeats, each};
 use crate::memory::{self, Demand, Footprint, MemoryRule, OutOfMemory, Relocator};
+use crate::simd;
+use arrayvec::ArrayVec;
 use fearless_simd::Simd;
 use std::collections::BTreeMap;
 
@@ -92,35 +94,49 @@ impl Paged {
         self.pages.len() >= 512
     }
 
-    /// Starts the two fetches, one after the other, that each of `hashes` will need.
+    /// Starts fetching all that adding or removing each of `hashes` will move.
     #[inline(always)]
-    pub fn prefetch(&self, hashes: impl Iterator<Item = u128>, will_change: bool) {
+    pub fn prefetch_changes(&self, hashes: impl Iterator<Item = u128>) {
         if self.is_large() {
-            let mut pages = arrayvec::ArrayVec::<_, 64>::new();
             for hash in hashes {
                 let place = self.place_of(hash);
-                let page = self.pages.page(place);
-                memory::prefetch_whole(page);
-                pages.push((page, place.query(hash).slot));
-            }
-            for &(page, slot) in &pages {
-                page.prefetch(slot, will_change);
+                self.pages.page(place).prefetch_change(place.query(hash).slot);
             }
         }
     }
 
+    /// Those of `members` that it seems to hold.
+    ///
+    /// One look-up is a long chain of steps that wait for each other. So each loop takes one step for all the
+    /// items, and the processor overlaps them.
     #[inline(always)]
-    pub fn contains(&self, hash: u128) -> bool {
-        let place = self.place_of(hash);
-        let (page, query) = (self.pages.page(place), place.query(hash));
-        page.contains(page.run(query.slot), query.bits)
+    pub fn find<S: Simd>(&self, simd: S, members: Members, hash_of: impl Fn(usize) -> u128) -> Members {
+        let (mut located, mut runs) =
+            (ArrayVec::<_, { Members::BITS as usize }>::new(), ArrayVec::<_, { Members::BITS as usize }>::new());
+        for hash in each(members).map(hash_of) {
+            let place = self.place_of(hash);
+            located.push((self.pages.page(place), place.query(hash)));
+        }
+        if self.is_large() {
+            for (page, query) in &located {
+                page.prefetch(query.slot);
+            }
+        }
+        for (page, query) in &located {
+            runs.push(page.run(simd.level(), query.slot));
+        }
+        let mut found = 0;
+        for ((index, (page, query)), &run) in each(members).zip(&located).zip(&runs) {
+            found |= Members::from(page.contains(run, query.bits)) << index;
+        }
+        found
     }
 
     pub fn count(&self, hash: u128) -> u64 {
         let place = self.place_of(hash);
         let (page, query) = (self.pages.page(place), place.query(hash));
         let counted = self.counters.get(&counter_key(hash)).copied().unwrap_or(0);
-        counted.saturating_add(page.matches(page.run(query.slot), query.bits).count() as u64)
+        counted.saturating_add(page.matches(page.run(simd::level(), query.slot), query.bits).count() as u64)
     }
 
     /// Returns whether it added the item.
@@ -136,7 +152,7 @@ impl Paged {
         loop {
             let place = self.place_of(hash);
             let (page, query) = (self.pages.page(place), place.query(hash));
-            let run = page.run(query.slot);
+            let run = page.run(simd.level(), query.slot);
             let is_known = page.contains(run, query.bits);
             if is_known && repeats == Repeats::Skip {
                 return Ok(false);
@@ -204,10 +220,10 @@ impl Paged {
 
     /// Returns whether it found the item.
     #[inline(always)]
-    pub fn remove(&mut self, hash: u128) -> bool {
+    pub fn remove<S: Simd>(&mut self, simd: S, hash: u128) -> bool {
         let place = self.place_of(hash);
         let (page, query) = (self.pages.page(place), place.query(hash));
-        let run = page.run(query.slot);
+        let run = page.run(simd.level(), query.slot);
         let Some((index, len)) = page.matches(run, query.bits).max_by_key(|&(_, len)| len) else {
             return false;
         };
@@ -215,7 +231,7 @@ impl Paged {
             self.pages.change(
                 place,
                 #[inline(always)]
-                |page| page.remove(run, index),
+                |page| page.remove(simd, run, index),
             );
             self.entries -= 1;
             self.weight = self.weight - Weight::of(PAGE_SLOT_BITS + place.depth + len);

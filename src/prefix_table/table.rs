@@ -77,7 +77,7 @@ fn add_to_small<S: Simd>(
 ) -> Option<Result<bool, Refusal>> {
     loop {
         let query = small_query(small, hash);
-        let run = small.run(query.slot);
+        let run = small.run(simd.level(), query.slot);
         let is_known = small.contains(run, query.bits);
         if is_known && repeats == Repeats::Skip {
             return Some(Ok(false));
@@ -149,24 +149,21 @@ impl Table {
     }
 
     fn find_some(&self, hashes: &[Hash], members: Members) -> Members {
-        dispatch!(simd::level(), _simd => {
-            let mut found = 0;
-            match &self.0 {
-                Form::Small(small) => {
-                    for index in each(members) {
-                        let query = small_query(small, whole(hashes[index]));
-                        found |= Members::from(small.contains(small.run(query.slot), query.bits)) << index;
+        dispatch!(simd::level(), simd => {
+                    let mut found = 0;
+                    match &self.0 {
+                        Form::Small(small) => {
+                            for index in each(members) {
+                                let query = small_query(small, whole(hashes[index]));
+                                found |= Members::from(small.contains(small.run(simd.level(), query.slot), query.bits)) << index;
+                            }
+                        }
+                        Form::Paged(paged) => {
+        found = paged.find(simd, members, |index| whole(hashes[index]));
+                        }
                     }
-                }
-                Form::Paged(paged) => {
-                    paged.prefetch(each(members).map(|index| whole(hashes[index])), false);
-                    for index in each(members) {
-                        found |= Members::from(paged.contains(whole(hashes[index]))) << index;
-                    }
-                }
-            }
-            found
-        })
+                    found
+                })
     }
 
     /// How often the item was added, or more.
@@ -174,7 +171,7 @@ impl Table {
         match &self.0 {
             Form::Small(small) => {
                 let query = small_query(small, whole(hash));
-                small.matches(small.run(query.slot), query.bits).count() as u64
+                small.matches(small.run(simd::level(), query.slot), query.bits).count() as u64
             }
             Form::Paged(paged) => paged.count(whole(hash)),
         }
@@ -191,7 +188,7 @@ impl Table {
     ) -> Progress {
         dispatch!(simd::level(), simd => {
             if let Form::Paged(paged) = &self.0 {
-                paged.prefetch(each(members).map(|index| whole(hashes[index])), true);
+                paged.prefetch_changes(each(members).map(|index| whole(hashes[index])));
             }
             let mut progress = Progress::default();
             for index in each(members) {
@@ -238,18 +235,18 @@ impl Table {
 
     /// Removes one copy of each of `members`, and returns those that it found.
     pub fn remove(&mut self, hashes: &[Hash], members: Members) -> Members {
-        let removed = dispatch!(simd::level(), _simd => {
+        let removed = dispatch!(simd::level(), simd => {
             let mut removed = 0;
             match &mut self.0 {
                 Form::Small(small) => {
                     for index in each(members) {
-                        removed |= Members::from(remove_from_small(small, whole(hashes[index]))) << index;
+                        removed |= Members::from(remove_from_small(simd, small, whole(hashes[index]))) << index;
                     }
                 }
                 Form::Paged(paged) => {
-                    paged.prefetch(each(members).map(|index| whole(hashes[index])), true);
+                    paged.prefetch_changes(each(members).map(|index| whole(hashes[index])));
                     for index in each(members) {
-                        removed |= Members::from(paged.remove(whole(hashes[index]))) << index;
+                        removed |= Members::from(paged.remove(simd, whole(hashes[index]))) << index;
                         if paged.entries == 0 {
                             break;
                         }
@@ -266,13 +263,13 @@ impl Table {
 }
 
 #[inline(always)]
-fn remove_from_small(small: &mut Small, hash: u128) -> bool {
+fn remove_from_small<S: Simd>(simd: S, small: &mut Small, hash: u128) -> bool {
     let query = small_query(small, hash);
-    let run = small.run(query.slot);
+    let run = small.run(simd.level(), query.slot);
     let Some((index, _)) = small.matches(run, query.bits).max_by_key(|&(_, len)| len) else {
         return false;
     };
-    small.remove(run, index);
+    small.remove(simd, run, index);
     if slot_bits_for(small.len() * 2) < small.slot_bits() && small.width() < MAX_WIDTH {
         reshape(small, small.slot_bits() - 1, 0);
     }

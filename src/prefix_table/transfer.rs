@@ -152,21 +152,28 @@ impl Table {
             Form::Small(small) => Cow::Owned(Paged::of_page(as_page(small))),
             Form::Paged(paged) => Cow::Borrowed(&**paged),
         };
-        let (start, mut pieces, mut counters, mut count) = (range.start, Vec::new(), Vec::new(), 0u32);
-        while !range.is_empty() && pieces.len() + counters.len() < enough {
+        let (start, header_at, mut counters, mut count) = (range.start, out.len(), Vec::new(), 0u32);
+        // Only a table with counters needs another header than this, and so to have its pieces moved.
+        codec::pack(&(start, count), out);
+        let pieces_at = out.len();
+        out.reserve(paged.heap_bytes().min(enough + enough / 8));
+        while !range.is_empty() && out.len() - pieces_at + counters.len() < enough {
             let (depth, page) = paged.piece(range);
-            pieces.push(depth as u8);
-            page.write_to(&mut pieces);
             let first = from_the_top(range.start);
+            range.start += span(depth);
+            // Neighbouring addresses lie far apart in memory.
+            paged.pages.page(paged.pages.locate(from_the_top(range.start + span(depth)))).prefetch_change(0);
+            out.push(depth as u8);
+            page.write_to(out);
             for counter in paged.counters.range((first, 0)..=(first | u64::MAX >> depth, u64::MAX)) {
                 codec::pack(&counter, &mut counters);
                 count += 1;
             }
-            range.start += span(depth);
         }
-        codec::pack(&(start, count), out);
-        out.extend(counters);
-        out.extend(pieces);
+        let mut header = Vec::new();
+        codec::pack(&(start, count), &mut header);
+        header.extend(counters);
+        out.splice(header_at..pieces_at, header);
     }
 
     /// Takes a chunk for addresses that have none yet. If it fails, they still have none.
