@@ -51,7 +51,7 @@ pub fn integer(param: &Param, word: &[u8], range: RangeInclusive<u64>) -> Outcom
     digits(word).filter(|value| range.contains(value)).ok_or_else(|| out_of_range(param.label(), range, word))
 }
 
-#[inline]
+#[inline(always)]
 pub fn signed(param: &Param, word: &[u8], range: RangeInclusive<i64>) -> Outcome<i64> {
     let value = match word {
         [b'-', rest @ ..] => digits(rest).and_then(|magnitude| 0i64.checked_sub_unsigned(magnitude)),

@@ -137,7 +137,7 @@ pub fn replicate<'a>(context: Context<'a>, effect: Effect, names: &'a [Arg]) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn replicate_record(context: Context, command: &CStr, record: &[u8], keys: &[Arg]) {
     let (context, command, bytes, len) = (context.raw(), command.as_ptr(), record.as_ptr(), record.len());
     // SAFETY: each format matches its arguments.

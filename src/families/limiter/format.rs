@@ -158,7 +158,7 @@ impl StoredEntries {
 }
 
 impl StoredChange {
-    #[inline]
+    #[inline(always)]
     fn new(change: Option<&Change>) -> Self {
         match change {
             None => Self::Unchanged,

@@ -19,7 +19,7 @@ const PARTIAL: Param = Param::word(c"PARTIAL").optional();
 pub const THROTTLE: Command = Command::update(
     c"cl.throttle",
     &[KEY, MAX_BURST, COUNT, PERIOD, QUANTITY.optional(), MAXWAIT, BLOCK, PARTIAL, REPLYMS],
-    handler(|call| charge(call, &THROTTLE, Limit::read_rate)),
+    handler(|call| charge(call, &THROTTLE, |args, _| Limit::read_rate(args))),
 )
 .fast()
 .docs(c"Charges a request against a rate with a burst (GCRA).", c"O(1)");
@@ -27,7 +27,7 @@ pub const THROTTLE: Command = Command::update(
 pub const WINDOW: Command = Command::update(
     c"cl.window",
     &[KEY, LIMIT, PERIOD, QUANTITY.optional(), BLOCK, PARTIAL, REPLYMS],
-    handler(|call| charge(call, &WINDOW, Limit::read_window)),
+    handler(|call| charge(call, &WINDOW, |args, _| Limit::read_window(args))),
 )
 .fast()
 .docs(c"Charges a request against an exact sliding window.", c"Amortised O(1); O(log n) for a weighted refusal");
@@ -44,13 +44,13 @@ pub const QUOTA: Command = Command::update(
 fn charge(
     Call { context, mut keys, argv }: Call,
     row: &Command,
-    read: impl FnOnce(&mut Args) -> Outcome<Limit>,
+    read: impl FnOnce(&mut Args, Nanos) -> Outcome<Limit>,
 ) -> Outcome {
-    let mut args = Args::new(argv);
-    let (name, limit) = (args.next()?, read(&mut args)?);
+    let (mut args, now) = (Args::new(argv), now());
+    let (name, limit) = (args.next()?, read(&mut args, now)?);
     let (request, unit) = read_request(args, row)?;
     let (verdict, granted) = keys.write(name, row.name, |key| {
-        let decision = limit.decide(key, request, now())?;
+        let decision = limit.decide(key, request, now)?;
         let effect = store(context, slice::from_mut(key), slice::from_ref(&decision.change))?;
         Ok(((decision.verdict, decision.granted), effect))
     })?;
@@ -64,7 +64,10 @@ fn charge(
 /// Reads `[quantity]` and the options.
 #[inline(always)]
 fn read_request(mut args: Args, row: &Command) -> Outcome<(Request, Unit)> {
-    let quantity = args.optional_number().map_or(Ok(1), |word| number::count(&QUANTITY, word))?;
+    let quantity = match args.optional_number() {
+        Some(word) => number::count(&QUANTITY, word)?,
+        None => 1,
+    };
     if args.rest().is_empty() {
         Ok((Request::plain(quantity), Unit::Seconds))
     } else {
@@ -97,10 +100,10 @@ pub const PEEK: Command = Command::read(c"cl.peek", &[KEY, ANY_KIND, QUANTITY.op
     .docs(c"Returns what a charge would, and charges nothing.", c"O(1)");
 
 fn peek(Call { context, mut keys, argv }: Call) -> Outcome {
-    let mut args = Args::new(argv);
-    let (name, limit) = (args.next()?, Limit::read(&mut args)?);
+    let (mut args, now) = (Args::new(argv), now());
+    let (name, limit) = (args.next()?, Limit::read(&mut args, now)?);
     let (request, unit) = read_request(args, &PEEK)?;
-    reply(context, limit.decide(&keys.read(name), request, now())?.verdict, unit, None);
+    reply(context, limit.decide(&keys.read(name), request, now)?.verdict, unit, None);
     Ok(())
 }
 
@@ -121,14 +124,14 @@ fn multi_throttle(Call { context, mut keys, argv }: Call) -> Outcome {
             .wrong_number()
             .followed_by("; give each key four words, such as its max_burst, count, period and quantity"));
     }
-    let mut requests = SmallVec::<[_; 4]>::new();
+    let (now, mut requests) = (now(), SmallVec::<[_; 4]>::new());
     for _ in names {
-        requests.push((Limit::read(&mut args)?, Request::plain(args.value(&QUANTITY, number::count)?)));
+        requests.push((Limit::read(&mut args, now)?, Request::plain(args.value(&QUANTITY, number::count)?)));
     }
     let unit = Unit::of(&Options::read(&mut args, MULTI_THROTTLE.params)?);
 
     let (position, verdict) = keys.write_all(names, THROTTLE.name, |keys| {
-        let (now, mut verdicts, mut changes) = (now(), SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
+        let (mut verdicts, mut changes) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
         for (key, &(limit, request)) in keys.iter().zip(&requests) {
             let decision = limit.decide(key, request, now)?;
             verdicts.push(decision.verdict);

@@ -6,7 +6,7 @@ use super::super::core::window::{Window, WindowMeter};
 use super::super::core::{Change, Decision, PackedQuota, Request, decide};
 use super::super::types::{GcraType, QuotaType, WindowType};
 use crate::command::{Args, number};
-use crate::host::{Error, Key, Outcome, Param, now_ms};
+use crate::host::{Error, Key, Outcome, Param};
 use crate::limits::MAX_COUNT;
 use crate::time::{MAX_SECONDS, Millis, Nanos};
 
@@ -30,16 +30,16 @@ pub enum Limit {
 
 impl Limit {
     /// Reads [`ANY_KIND`].
-    #[inline]
-    pub fn read(args: &mut Args) -> Outcome<Self> {
+    #[inline(always)]
+    pub fn read(args: &mut Args, now: Nanos) -> Outcome<Self> {
         match args.word()? {
             word if WINDOW.is_named_by(word) => Self::read_window(args),
-            word if QUOTA.is_named_by(word) => Self::read_quota(args),
+            word if QUOTA.is_named_by(word) => Self::read_quota(args, now),
             max_burst => Self::read_rate_after(max_burst, args),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read_rate(args: &mut Args) -> Outcome<Self> {
         Self::read_rate_after(args.word()?, args)
     }
@@ -57,17 +57,17 @@ impl Limit {
         Ok(Self::Rate { limit, rate })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read_window(args: &mut Args) -> Outcome<Self> {
         Ok(Self::Window { limit: args.value(&LIMIT, number::count)?, period: args.value(&PERIOD, number::duration)? })
     }
 
-    #[inline]
-    pub fn read_quota(args: &mut Args) -> Outcome<Self> {
+    #[inline(always)]
+    pub fn read_quota(args: &mut Args, now: Nanos) -> Outcome<Self> {
         /// A time further back is no late caller but a mistake, such as a duration, and would never limit.
         const GRACE_SECONDS: u64 = 3600;
         let (limit, word) = (args.value(&LIMIT, number::count)?, args.word()?);
-        let now = now_ms().0 / 1000;
+        let now = now.floor().0 / 1000;
         let seconds = number::integer(&RESET_AT, word, now.saturating_sub(GRACE_SECONDS).max(1)..=now + MAX_SECONDS)
             .map_err(|_| {
                 number::invalid(

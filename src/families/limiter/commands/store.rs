@@ -34,7 +34,7 @@ pub fn store<'a>(context: Context, keys: &mut [WriteKey], changes: &[Option<Chan
 }
 
 /// Does all that can fail. Over `maxmemory`, a change that needs no memory still goes through.
-#[inline]
+#[inline(always)]
 fn make_room(context: Context, key: &mut WriteKey, change: &Change) -> Outcome {
     const SMALL: Demand = Demand { total: 0, extra: 0 };
     match change {

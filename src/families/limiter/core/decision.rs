@@ -43,13 +43,13 @@ pub struct Decision<C> {
 }
 
 impl<C> Decision<C> {
-    #[inline]
+    #[inline(always)]
     pub fn map<D>(self, convert: impl FnOnce(C) -> D) -> Decision<D> {
         Decision { verdict: self.verdict, granted: self.granted, change: self.change.map(convert) }
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn decide<M: Meter>(meter: &M, request: Request, now: Nanos) -> Decision<M::Change> {
     let limit = meter.limit();
     if limit == 0 {

@@ -143,7 +143,7 @@ pub struct RateMeter {
 }
 
 impl RateMeter {
-    #[inline]
+    #[inline(always)]
     pub fn new(limit: u64, rate: Rate, found: Found, now: Nanos) -> Self {
         let spent = match found {
             Found::Nothing => 0,
@@ -191,12 +191,12 @@ impl Meter for RateMeter {
         quotient(self.rate.cost(self.limit).saturating_sub(self.spent), self.rate.cost(1))
     }
 
-    #[inline]
+    #[inline(always)]
     fn wait_for(&self, quantity: u64) -> Millis {
         self.time_to_drain_to(self.limit - quantity)
     }
 
-    #[inline]
+    #[inline(always)]
     fn reset_after(&self, charged: u64) -> Millis {
         if charged == 0 { self.time_to_drain_to(0) } else { self.rate.time_of(self.spent + self.rate.cost(charged)) }
     }
@@ -207,12 +207,12 @@ impl Meter for RateMeter {
     }
 
     /// A quantity of 0 takes redis-cell's string over, which gives it the rate that a refund needs.
-    #[inline]
+    #[inline(always)]
     fn charge(&self, quantity: u64) -> Option<Gcra> {
         (quantity > 0 || matches!(self.found, Found::RedisCell { .. })).then(|| self.state_after(quantity))
     }
 
-    #[inline]
+    #[inline(always)]
     fn refuse(&self, locked_until: Nanos) -> Option<Gcra> {
         let Found::State(state) = self.found else {
             return (locked_until > self.now).then(|| Gcra { locked_until, ..self.state_after(0) });
