@@ -3,6 +3,7 @@
 //! The allocator rounds a large block up by as much as a quarter. Segments are powers of two, which
 //! it does not round, and small enough that the rounding of the last one is under 1% of the whole.
 
+use super::system::populate;
 use super::{Footprint, OutOfMemory, Relocator, size_class, zeroed};
 use bytemuck::Pod;
 use std::borrow::Cow;
@@ -162,6 +163,7 @@ impl Buffer {
             let run = self.run_mut(offset);
             let (piece, rest) = data.split_at(run.len().min(data.len()).min(1 << 16));
             if !Self::is_blank(piece) {
+                populate(&mut run[..piece.len()]);
                 run[..piece.len()].copy_from_slice(piece);
             }
             (offset, data) = (offset + piece.len(), rest);

@@ -1,4 +1,4 @@
-//! How much memory the system will give this process.
+//! The memory that the system gives this process.
 
 use super::{Limit, OutOfMemory};
 use std::path::Path;
@@ -53,6 +53,21 @@ pub fn check_obtainable(bytes: u64) -> Result<(), OutOfMemory> {
     const LEFT_FOR_THE_SERVER: u64 = 32 << 20;
     let is_obtainable = usize::try_from(bytes.saturating_add(LEFT_FOR_THE_SERVER)).is_ok_and(can_map);
     if is_obtainable { Ok(()) } else { Err(OutOfMemory::Allocator(bytes)) }
+}
+
+/// Asks for the pages of `bytes`, which are about to be written. That is much quicker than a fault for each.
+pub(super) fn populate(bytes: &mut [u8]) {
+    #[cfg(target_os = "linux")]
+    {
+        const PAGE: usize = 4096;
+        let skipped = bytes.as_ptr().align_offset(PAGE).min(bytes.len());
+        let pages = bytes[skipped..].as_chunks_mut::<PAGE>().0;
+        if pages.len() > 1 {
+            // SAFETY: the pages are ours, and keep their contents. A refusal, as before Linux 5.14, costs only time.
+            unsafe { libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_POPULATE_WRITE) };
+        }
+    }
+    let _ = bytes;
 }
 
 #[cfg(test)]

@@ -15,8 +15,8 @@ use crate::limits::MAX_COUNT;
 use crate::memory::{Buffer, Demand, Footprint, MemoryRule, OutOfMemory};
 use crate::simd;
 
-/// The union is built in pieces that stay in the first-level cache.
-const PIECE_BYTES: usize = 16 << 10;
+/// The union is built in pieces that stay in the cache.
+const PIECE_BYTES: usize = 64 << 10;
 /// A merge leaves this much of the error rate unspent, for the items that come after it.
 const MOST_SPENT: f64 = 0.95;
 
@@ -260,7 +260,7 @@ fn unite_layers<'a, P: Probe>(
         }
         None => {
             let mut bits = P::allocate(header.bytes as usize)?;
-            (write_union(&mut bits, &source_bits, <[u8]>::copy_from_slice), true, Bits::New(bits))
+            (write_union(&mut bits, &source_bits, Buffer::fill), true, Bits::New(bits))
         }
     };
     let counts = || own.into_iter().chain(sources.iter().copied()).map(|layer| layer.items);
@@ -279,7 +279,9 @@ fn apply<P: Probe>(unions: Vec<LayerUnion<P>>, layers: &mut Vec<Layer<P>>) {
                 let layer = &mut layers[index];
                 (layer.capacity, layer.items, layer.error) = (header.capacity, header.items, header.error);
                 if !sources.is_empty() {
-                    write_union(&mut layer.bits, &sources, |own, union| or_into(simd::level(), own, union));
+                    write_union(&mut layer.bits, &sources, |own, offset, union| {
+                        or_into(simd::level(), own.run_mut(offset), union)
+                    });
                 }
             }
         }
@@ -303,7 +305,7 @@ fn ones_before_and_after(own: &Buffer, sources: &[&Buffer]) -> (u64, u64) {
 
 /// Has `write` put the sources' union into each piece of `target`, and returns how many bits that union has set.
 /// A new target is only written, since reading a fresh page first would fault twice.
-fn write_union(target: &mut Buffer, sources: &[&Buffer], write: impl Fn(&mut [u8], &[u8])) -> u64 {
+fn write_union(target: &mut Buffer, sources: &[&Buffer], write: impl Fn(&mut Buffer, usize, &[u8])) -> u64 {
     let (level, mut union) = (simd::level(), Vec::new());
     let mut ones = 0;
     for (offset, piece) in sources[0].pieces(0..target.size(), PIECE_BYTES) {
@@ -314,7 +316,7 @@ fn write_union(target: &mut Buffer, sources: &[&Buffer], write: impl Fn(&mut [u8
         let in_piece = count_ones(level, &union);
         // Skipping blank pieces leaves the pages of an empty filter unallocated.
         if in_piece > 0 {
-            write(&mut target.run_mut(offset)[..union.len()], &union);
+            write(target, offset, &union);
         }
         ones += in_piece;
     }
