@@ -102,10 +102,11 @@ fn add(Call { context, mut keys, argv }: Call) -> Outcome {
             sketch.add(items.zip(increments.iter().copied()), on_overflow, |count| {
                 match count {
                     Ok(count) => context.reply_count(count),
-                    Err(OutOfRange::Overflow) => context.reply_error(&Error::as_written("CMS: INCRBY overflow")),
-                    Err(OutOfRange::Underflow) => context.reply_error(&Error::as_written("CMS: INCRBY underflow")),
+                    Err(cause) => {
+                        context.reply_error(&cause.into());
+                        refused.push(index);
+                    }
                 }
-                refused.extend(count.is_err().then_some(index));
                 index += 1;
             });
             Ok(())
@@ -139,6 +140,16 @@ fn query(Call { context, mut keys, argv }: Call) -> Outcome {
     context.reply_array(items.len());
     sketch.query(items, |count| context.reply_count(count));
     Ok(())
+}
+
+impl From<OutOfRange> for Error {
+    #[cold]
+    fn from(cause: OutOfRange) -> Self {
+        Self::as_written(match cause {
+            OutOfRange::Overflow => "CMS: INCRBY overflow",
+            OutOfRange::Underflow => "CMS: INCRBY underflow",
+        })
+    }
 }
 
 impl From<MergeError> for Error {

@@ -139,21 +139,34 @@ fn add<'a, const BYTES: usize>(
     mut report: impl FnMut(Result<u64, OutOfRange>),
 ) {
     rows.visit(cells.as_chunks_mut::<BYTES>().0, increments, |cells, _, increment, places| {
-        let counts = places.iter().map(|&place| read(cells[place as usize]));
-        let (least, most) = counts.fold((u64::MAX, 0), |(least, most), count| (least.min(count), most.max(count)));
-        if increment < 0 && least < increment.unsigned_abs() {
-            return report(Err(OutOfRange::Underflow));
-        }
-        if most.saturating_add_signed(increment) > largest(BYTES) && on_overflow == OnOverflow::Refuse {
-            return report(Err(OutOfRange::Overflow));
-        }
-        let added = |count: u64| count.wrapping_add_signed(increment).min(largest(BYTES));
+        // Nearly every increment fits, so it is made first, and taken back if it did not.
+        let (mut least, mut most) = (u64::MAX, 0);
         for &place in places {
-            cells[place as usize] = cell(added(read(cells[place as usize])));
+            let count = read(cells[place as usize]);
+            cells[place as usize] = cell(count.wrapping_add_signed(increment));
+            (least, most) = (least.min(count), most.max(count));
+        }
+        let is_underflow = increment < 0 && least < increment.unsigned_abs();
+        let is_overflow = most.saturating_add_signed(increment) > largest(BYTES);
+        let is_refused = is_underflow || is_overflow && on_overflow == OnOverflow::Refuse;
+        if is_underflow || is_overflow {
+            redo(cells, places, increment, if is_refused { 0 } else { increment });
+        }
+        if is_refused {
+            return report(Err(if is_underflow { OutOfRange::Underflow } else { OutOfRange::Overflow }));
         }
         *total = total.saturating_add_signed(increment).min(MAX_COUNT);
-        report(Ok(added(least)));
+        report(Ok(least.wrapping_add_signed(increment).min(largest(BYTES))));
     });
+}
+
+/// Takes `wrapped` back from cells, and adds as much of `increment` as fits.
+#[cold]
+fn redo<const BYTES: usize>(cells: &mut [[u8; BYTES]], places: &[u32], wrapped: i64, increment: i64) {
+    for &place in places {
+        let before = read(cell::<BYTES>(read(cells[place as usize]).wrapping_sub(wrapped as u64)));
+        cells[place as usize] = cell(before.saturating_add_signed(increment).min(largest(BYTES).max(before)));
+    }
 }
 
 /// `None` if it is negative, or does not fit an integer reply.
