@@ -83,17 +83,20 @@ fn add_to_other<'a, 'i>(
     creation: Creation,
     items: impl Iterator<Item = (usize, &'i [u8])>,
 ) -> Outcome<(bool, Effect<'a>)> {
+    // Only a string of this length is lent for writing, since the server re-encodes a short one for that.
+    if key.string_len() == Some(builtin::DENSE_STRING_BYTES)
+        && let Some(string) = key.string_mut().filter(|string| Builtin::looks_dense(string))
+    {
+        let changed = builtin::add_to_dense(string, items);
+        return Ok((changed, Effect::verbatim_if(changed)));
+    }
     if key.is_missing() {
         let mut sketch = Sketch::new(creation.precision);
         sketch.add(items);
         return Ok((true, command::create::<SketchType>(key, sketch, creation.time_to_live, Effect::Verbatim)));
     }
     let string = key.string().ok_or_else(Error::wrong_type)?;
-    let changed = if Builtin::looks_dense(&string) {
-        builtin::add_to_dense(key.string_mut().ok_or_else(Error::wrong_type)?, items)
-    } else {
-        Builtin::parse(string)?.with_items(items).map(|string| key.overwrite_string(&string)).is_some()
-    };
+    let changed = Builtin::parse(string)?.with_items(items).map(|string| key.overwrite_string(&string)).is_some();
     Ok((changed, Effect::verbatim_if(changed)))
 }
 

@@ -18,6 +18,7 @@ pub const HEADER_BYTES: usize = 16;
 const PRECISION: Precision = Precision::BUILTIN;
 const REGISTERS: usize = PRECISION.registers();
 const DENSE_BYTES: usize = REGISTERS * 6 / 8;
+pub const DENSE_STRING_BYTES: usize = HEADER_BYTES + DENSE_BYTES;
 /// The server's default for `hll-sparse-max-bytes`. A constant, so that a replica makes the same string.
 const MAX_SPARSE_BYTES: usize = 3000;
 const MAX_SPARSE_VALUE: u8 = 32;
@@ -39,7 +40,7 @@ pub struct Builtin<'a> {
 impl<'a> Builtin<'a> {
     /// Whether `string` has the header and the length of a dense one. Its registers are not read.
     pub fn looks_dense(string: &[u8]) -> bool {
-        string.starts_with(b"HYLL\0") && string.len() == HEADER_BYTES + DENSE_BYTES
+        string.starts_with(b"HYLL\0") && string.len() == DENSE_STRING_BYTES
     }
 
     pub fn parse(string: impl Into<Cow<'a, [u8]>>) -> Result<Self, Invalid> {
