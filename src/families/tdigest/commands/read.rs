@@ -59,14 +59,16 @@ fn info(context: Context, digest: &Digest) {
 /// Reads a list of questions, and replies with an array of `answer` to each, which is `None` for an empty digest.
 fn answer_each<Question: Copy, Answer>(
     Call { context, mut keys, argv }: Call,
-    parse: fn(&[u8]) -> Outcome<Question>,
+    parse: impl Fn(&[u8]) -> Outcome<Question>,
     answer: impl Fn(&Distribution, Question) -> Answer,
-    reply: fn(Context, Option<Answer>),
+    reply: impl Fn(Context, Option<Answer>),
 ) -> Outcome {
     let mut args = Args::new(argv);
     let name = args.next()?;
-    let questions =
-        args.one_or_more()?.iter().map(|word| parse(word.bytes())).collect::<Outcome<SmallVec<[_; 8]>>>()?;
+    let mut questions = SmallVec::<[_; 8]>::new();
+    for word in args.one_or_more()? {
+        questions.push(parse(word.bytes())?);
+    }
     let key = keys.read(name);
     let distribution = existing(&key)?.distribution();
     context.reply_array(questions.len());

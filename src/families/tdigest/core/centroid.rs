@@ -68,10 +68,13 @@ fn move_up<S: Simd>(simd: S, list: &mut [Centroid], count: usize) {
     // Adding −0 changes no mean.
     let added = f64x8::from_slice(simd, [[-0.0, weight]; LANES / 2].as_flattened());
     let (numbers, distance): (&mut [f64], _) = (bytemuck::cast_slice_mut(list), 2 * count);
-    while left >= LANES / 2 {
-        left -= LANES / 2;
-        let span = &mut numbers[2 * left..][..distance + LANES];
-        (f64x8::from_slice(simd, &span[..LANES]) + added).store_slice(&mut span[distance..]);
+    while left >= LANES {
+        left -= LANES;
+        let span = &mut numbers[2 * left..][..distance + 2 * LANES];
+        let (low, high) = span[..2 * LANES].split_at(LANES);
+        let (low, high) = (f64x8::from_slice(simd, low) + added, f64x8::from_slice(simd, high) + added);
+        high.store_slice(&mut span[distance + LANES..]);
+        low.store_slice(&mut span[distance..distance + LANES]);
     }
     for index in (0..left).rev() {
         list[index + count] = Centroid { end: list[index].end + weight, ..list[index] };

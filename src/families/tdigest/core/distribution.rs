@@ -8,6 +8,9 @@
 use super::centroid::{Centroid, total};
 use std::ops::Range;
 
+/// An anchor is mostly within this many centroids, where looking at each beats a search.
+const NEAR: usize = 8;
+
 pub struct Distribution<'a> {
     centroids: &'a [Centroid],
     total: f64,
@@ -60,17 +63,14 @@ impl<'a> Distribution<'a> {
 
     /// The last anchor up to `index`.
     fn anchor_up_to(&self, index: usize) -> usize {
-        if self.is_anchor(index) {
-            index
-        } else {
-            first_that(0..index, |other| self.surplus(other) >= self.surplus(index))
-        }
+        let search = || first_that(0..index, |other| self.surplus(other) >= self.surplus(index));
+        (0..=index).rev().take(NEAR).find(|&near| self.is_anchor(near)).unwrap_or_else(search)
     }
 
     /// The first anchor from `index` on.
     fn anchor_from(&self, index: usize) -> usize {
-        let is_past = |other| self.surplus(other) > self.surplus(index);
-        if self.is_anchor(index) { index } else { first_that(index + 1..self.centroids.len() - 1, is_past) }
+        let search = || first_that(index..self.centroids.len() - 1, |other| self.surplus(other) > self.surplus(index));
+        (index..).take(NEAR).find(|&near| self.is_anchor(near)).unwrap_or_else(search)
     }
 
     /// The weight that an anchor spreads to each side.
@@ -82,6 +82,7 @@ impl<'a> Distribution<'a> {
 
     /// The weight below a centroid's mean, and that up to and including it. It is one of two anchors
     /// that have none between them, or lies between them.
+    #[inline(always)]
     fn ranks_at(&self, index: usize, (low, high): (usize, usize)) -> (f64, f64) {
         let (Centroid { mean, end }, start) = (self.centroids[index], self.start(index));
         if index == low || index == high {
