@@ -50,6 +50,20 @@ pub fn encode(version: u8, value: &impl Serialize) -> Encoded {
     long.into()
 }
 
+/// For `#[serde(with)]`: the encoding of a list of bytes, written in one copy.
+pub mod as_bytes {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    #[inline]
+    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(bytes)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>, Bytes: From<Vec<u8>>>(deserializer: D) -> Result<Bytes, D::Error> {
+        Vec::deserialize(deserializer).map(Bytes::from)
+    }
+}
+
 pub fn version_of(record: &[u8]) -> Result<u8, DecodeError> {
     record.first().copied().ok_or(DecodeError::Malformed)
 }

@@ -1,6 +1,15 @@
-//! The hashes that stored formats are defined on. None may ever change.
+//! Hashes. Stored formats are defined on all but [`index_hash`], so those may never change.
 
-use xxhash_rust::xxh3::xxh3_128;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
+
+/// For an index in memory. Each process seeds it by chance, so that nobody can choose items that collide.
+#[inline]
+pub fn index_hash(item: &[u8]) -> u64 {
+    static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()));
+    xxh3_64_with_seed(item, *SEED)
+}
 
 /// The two halves of XXH3-128 with seed 0, low first.
 #[inline(always)]

@@ -10,7 +10,7 @@
 
 use super::core::Change;
 use super::core::gcra::{Gcra, Rate};
-use super::core::leases::{LeaseChange, Leases, MAX_HOLDER_BYTES};
+use super::core::leases::{HolderName, LeaseChange, Leases, MAX_HOLDER_BYTES};
 use super::core::quota::Quota;
 use super::core::window::{Terms, Window, WindowChange};
 use crate::codec::{self, DecodeError, Encoded, Sink, Source, require};
@@ -59,10 +59,22 @@ enum StoredChange {
     Delete,
     Gcra(StoredGcra),
     Quota(StoredQuota),
-    WindowCall { now: Millis, terms: StoredTerms, quantity: u64 },
-    WindowRefund { now: Millis, quantity: u64 },
+    WindowCall {
+        now: Millis,
+        terms: StoredTerms,
+        quantity: u64,
+    },
+    WindowRefund {
+        now: Millis,
+        quantity: u64,
+    },
     WindowEntries(StoredEntries),
-    Lease { now: Nanos, holder: Vec<u8>, until: Option<Nanos> },
+    Lease {
+        now: Nanos,
+        #[serde(with = "codec::as_bytes")]
+        holder: HolderName,
+        until: Option<Nanos>,
+    },
 }
 
 /// Version 1, which has no locks, quotas or leases.
@@ -291,7 +303,7 @@ pub fn save_leases(leases: &Leases, sink: &mut dyn Sink) {
 pub fn load_leases(source: &mut dyn Source, rule: MemoryRule) -> Result<Leases, DecodeError> {
     let mut leases = Leases::default();
     for _ in 0..source.unsigned()? {
-        let (until, holder) = (Nanos(source.unsigned()?), source.bytes()?.into_vec());
+        let (until, holder) = (Nanos(source.unsigned()?), HolderName::from_slice(&source.bytes()?));
         require(holder.len() <= MAX_HOLDER_BYTES, "holder")?;
         leases.apply(&LeaseChange { now: Nanos::ZERO, holder, until: Some(until) });
     }

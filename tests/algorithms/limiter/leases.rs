@@ -4,6 +4,7 @@ use crate::seeded;
 use proptest::prelude::*;
 use sluice::families::limiter::core::Wait;
 use sluice::families::limiter::core::leases::Leases;
+use sluice::memory::Footprint;
 use sluice::time::{Millis, Nanos};
 use std::collections::HashMap;
 
@@ -39,4 +40,19 @@ proptest! {
             prop_assert_eq!(leases.expiry(), model.values().max().copied().map(Millis));
         }
     }
+}
+
+#[test]
+fn memory_is_asked_for_before_it_is_taken_and_goes_with_the_holders() {
+    let (mut leases, now, mut granted) = (Leases::default(), Nanos(1), 0);
+    for holder in (0..200_000u32).map(u32::to_le_bytes) {
+        granted = leases.demand_for(&holder).unwrap().total.max(granted);
+        leases.apply(&leases.acquire(u64::MAX, Nanos(1000), &holder, now).1.unwrap());
+        assert!(leases.demand_for(&holder).is_none());
+        assert!(leases.heap_bytes() as u64 <= granted + (128 << 10));
+    }
+    for holder in (1..200_000u32).map(u32::to_le_bytes) {
+        leases.apply(&leases.release(&holder, now).unwrap());
+    }
+    assert!(leases.heap_bytes() < 2000, "{}", leases.heap_bytes());
 }

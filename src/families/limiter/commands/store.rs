@@ -6,7 +6,7 @@ use super::super::core::window::{Window, WindowChange};
 use super::super::format;
 use super::super::types::{GcraType, LeasesType, QuotaType, WindowType};
 use crate::host::{Context, DataType, Effect, Outcome, WriteKey};
-use crate::memory::{Demand, Footprint};
+use crate::memory::Demand;
 use crate::time::Millis;
 use std::ffi::CStr;
 
@@ -52,13 +52,10 @@ fn make_room(context: Context, key: &mut WriteKey, change: &Change) -> Outcome {
             }
             None => context.check_any_growth(Window::EMPTY.check(change)?.unwrap_or(SMALL))?,
         },
-        Change::Leases(LeaseChange { holder, until, .. }) => {
-            let leases = key.get::<LeasesType>();
-            if until.is_some() && !leases.is_some_and(|leases| leases.knows(holder)) {
-                context.check_any_growth(Demand::of_small_step(
-                    leases.map_or(0, Leases::heap_bytes),
-                    holder.len() + 1024,
-                ))?;
+        Change::Leases(LeaseChange { until: None, .. }) => {}
+        Change::Leases(LeaseChange { holder, .. }) => {
+            if let Some(demand) = key.get::<LeasesType>().map_or(Some(SMALL), |leases| leases.demand_for(holder)) {
+                context.check_any_growth(demand)?;
             }
         }
     }

@@ -1,20 +1,26 @@
 //! A limit on concurrency: so many holders at once, each until it releases or its lease ends.
 
 use super::verdict::{Verdict, Wait};
-use crate::memory::{Footprint, Relocator, size_class, tree_bytes};
+use crate::hash::index_hash;
+use crate::memory::{Demand, Footprint, Relocator, size_class, tree_bytes};
 use crate::time::{Millis, Nanos};
-use std::collections::{BTreeMap, BTreeSet};
+use hashbrown::HashTable;
+use smallvec::SmallVec;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// The longest name of a holder.
 pub const MAX_HOLDER_BYTES: usize = 1024;
 
-type Holder = Arc<[u8]>;
+/// When it ends, and its holder.
+type Lease = (Nanos, Arc<[u8]>);
+/// A UUID needs no allocation.
+pub type HolderName = SmallVec<[u8; 40]>;
 
 #[derive(Clone, Default)]
 pub struct Leases {
-    by_holder: BTreeMap<Holder, Nanos>,
-    by_end: BTreeSet<(Nanos, Holder)>,
+    by_holder: HashTable<Lease>,
+    by_end: BTreeSet<Lease>,
     holder_bytes: usize,
 }
 
@@ -22,7 +28,7 @@ pub struct Leases {
 #[derive(Debug, Clone, PartialEq)]
 pub struct LeaseChange {
     pub now: Nanos,
-    pub holder: Vec<u8>,
+    pub holder: HolderName,
     pub until: Option<Nanos>,
 }
 
@@ -32,7 +38,7 @@ fn bytes_of(holder: &[u8]) -> usize {
 }
 
 impl Leases {
-    pub const EMPTY: Self = Self { by_holder: BTreeMap::new(), by_end: BTreeSet::new(), holder_bytes: 0 };
+    pub const EMPTY: Self = Self { by_holder: HashTable::new(), by_end: BTreeSet::new(), holder_bytes: 0 };
 
     /// Each holder with the end of its lease, soonest first.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (Nanos, &[u8])> {
@@ -43,13 +49,22 @@ impl Leases {
         self.by_end.last().map(|(until, _)| until.ceil())
     }
 
-    /// Whether it has a lease, even one that has ended.
-    pub fn knows(&self, holder: &[u8]) -> bool {
-        self.by_holder.contains_key(holder)
+    /// Even of a lease that has ended.
+    fn end_of(&self, holder: &[u8]) -> Option<Nanos> {
+        self.by_holder.find(index_hash(holder), |(_, other)| **other == *holder).map(|&(until, _)| until)
     }
 
     fn holds(&self, holder: &[u8], now: Nanos) -> bool {
-        self.by_holder.get(holder).is_some_and(|&until| until > now)
+        self.end_of(holder).is_some_and(|until| until > now)
+    }
+
+    /// What a lease for `holder` would take, or `None` if it has one already.
+    pub fn demand_for(&self, holder: &[u8]) -> Option<Demand> {
+        const TREE_NODES: usize = 1024;
+        let is_index_full = self.by_holder.len() == self.by_holder.capacity();
+        let new_index = if is_index_full { 2 * self.by_holder.allocation_size() } else { 0 };
+        let demand = || Demand::of_small_step(self.heap_bytes(), holder.len() + TREE_NODES + new_index);
+        self.end_of(holder).is_none().then(demand)
     }
 
     /// Each ended lease is counted once, since the change that comes with the verdict drops it.
@@ -62,7 +77,7 @@ impl Leases {
         let is_renewal = others as usize + ended < self.by_end.len();
         let last_of_others =
             self.by_end.iter().rev().find(|(_, other)| **other != *holder).map_or(now, |&(until, _)| until);
-        let change = |until| LeaseChange { now, holder: holder.into(), until };
+        let change = |until| LeaseChange { now, holder: HolderName::from_slice(holder), until };
         if is_renewal || others < limit {
             let (remaining, reset) = (limit.saturating_sub(others + 1), (last_of_others - now).max(lease).ceil());
             return (Verdict { wait: Wait::Allowed, limit, remaining, reset }, Some(change(Some(now + lease))));
@@ -74,7 +89,7 @@ impl Leases {
 
     /// `None` if the holder has no lease.
     pub fn release(&self, holder: &[u8], now: Nanos) -> Option<LeaseChange> {
-        self.holds(holder, now).then(|| LeaseChange { now, holder: holder.into(), until: None })
+        self.holds(holder, now).then(|| LeaseChange { now, holder: HolderName::from_slice(holder), until: None })
     }
 
     pub fn apply(&mut self, LeaseChange { now, holder, until }: &LeaseChange) {
@@ -85,21 +100,26 @@ impl Leases {
         if let Some(until) = *until {
             let holder = known.unwrap_or_else(|| holder[..].into());
             self.holder_bytes += bytes_of(&holder);
-            self.by_holder.insert(holder.clone(), until);
+            self.by_holder.insert_unique(index_hash(&holder), (until, holder.clone()), |(_, other)| index_hash(other));
             self.by_end.insert((until, holder));
+        }
+        // A few places stay, or one holder who comes and goes would reallocate each time.
+        if self.by_holder.allocation_size() > 16 * size_of::<Lease>() * (self.by_holder.len() + 1) {
+            self.by_holder.shrink_to(2 * self.by_holder.len(), |(_, other)| index_hash(other));
         }
     }
 
-    fn remove(&mut self, holder: &[u8]) -> Option<Holder> {
-        let (holder, until) = self.by_holder.remove_entry(holder)?;
-        self.holder_bytes -= bytes_of(&holder);
-        self.by_end.take(&(until, holder)).map(|(_, holder)| holder)
+    fn remove(&mut self, holder: &[u8]) -> Option<Arc<[u8]>> {
+        let (lease, _) = self.by_holder.find_entry(index_hash(holder), |(_, other)| **other == *holder).ok()?.remove();
+        self.holder_bytes -= bytes_of(holder);
+        self.by_end.remove(&lease);
+        Some(lease.1)
     }
 }
 
 impl Footprint for Leases {
     fn heap_bytes(&self) -> usize {
-        self.holder_bytes + 2 * tree_bytes::<(Nanos, Holder)>(self.by_end.len())
+        self.holder_bytes + size_class(self.by_holder.allocation_size()) + tree_bytes::<Lease>(self.by_end.len())
     }
 
     /// Leases come and go by themselves, which leaves nothing in one place for long.

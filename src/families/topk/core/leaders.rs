@@ -2,11 +2,9 @@
 //!
 //! There are always k *seats*. One that no item has taken yet has the count 0.
 
+use crate::hash::index_hash;
 use crate::memory::{Footprint, Relocator, size_class};
 use hashbrown::HashTable;
-use std::hash::{BuildHasher, RandomState};
-use std::sync::LazyLock;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 #[derive(Clone, Default)]
 struct Seat {
@@ -27,13 +25,6 @@ pub struct Leaders {
     /// The seats that are taken. Its order decides nothing, so its hash may differ between copies.
     index: HashTable<u32>,
     item_bytes: usize,
-}
-
-/// Seeded by chance, so that nobody can choose items that collide.
-#[inline]
-fn index_hash(item: &[u8]) -> u64 {
-    static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()));
-    xxh3_64_with_seed(item, *SEED)
 }
 
 impl Leaders {
