@@ -75,10 +75,15 @@ fn add_all<'a>(
     largest_increment: u32,
 ) -> Outcome {
     keys.write(name, ADD.name, |key| {
-        let rows = existing(key)?.rows;
-        check_work_in_rows(context, rows, items.clone(), if largest_increment > 1 { UNITS_WORK } else { UNIT_WORK })?;
+        let mut top = key.value_mut::<TopKType>()?.ok_or_else(missing)?;
+        check_work_in_rows(
+            context,
+            top.rows,
+            items.clone(),
+            if largest_increment > 1 { UNITS_WORK } else { UNIT_WORK },
+        )?;
         context.reply_array(items.len());
-        key.get_mut::<TopKType>().ok_or_else(missing)?.add(items.zip(increments), |pushed_out| match pushed_out {
+        top.add(items.zip(increments), |pushed_out| match pushed_out {
             Some(item) => context.reply_bytes(item),
             None => context.reply_null(),
         });

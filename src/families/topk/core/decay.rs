@@ -14,6 +14,8 @@ pub struct Decay {
     log_base: f64,
     /// The chance for each small count, out of [`CERTAIN`].
     chances: Box<[u32; TABLED_COUNTS]>,
+    /// Counts from here on need their chance worked out. There are none where the table ends in 0.
+    first_untabled: u64,
     pub state: u64,
 }
 
@@ -34,7 +36,8 @@ impl Decay {
         for tabled in chances.iter_mut() {
             (*tabled, chance) = (chance as u32, chance * base);
         }
-        Self { base, log_base: libm::log(base), chances, state }
+        let first_untabled = if chances[TABLED_COUNTS - 1] > 0 { TABLED_COUNTS as u64 } else { u64::MAX };
+        Self { base, log_base: libm::log(base), chances, first_untabled, state }
     }
 
     pub fn base(&self) -> f64 {
@@ -56,8 +59,7 @@ impl Decay {
     /// Whether one unit takes 1 from `count`.
     #[inline(always)]
     pub fn strikes(&mut self, count: u32) -> bool {
-        let last = self.chances[TABLED_COUNTS - 1];
-        let chance = if last > 0 && count as usize >= TABLED_COUNTS {
+        let chance = if u64::from(count) >= self.first_untabled {
             (self.chance(count) * CERTAIN) as u32
         } else {
             self.chances[(count as usize).min(TABLED_COUNTS - 1)]
