@@ -32,10 +32,11 @@ impl Keyspace<'_> {
         // SAFETY: the context is live, and with the keyspace borrowed no key is open.
         let reply = unsafe { server::call(self.0.raw(), c"SETBIT", &[name, offset, value]) }
             .map_err(|_| Error::new("the server would not run SETBIT; check that it is not renamed"))?;
-        reply.integer().map(|old| old != 0).ok_or_else(|| {
-            let (offset, cause) = (offset.bytes().escape_ascii(), reply.bytes().escape_ascii());
-            Error::new(format_args!("SETBIT refused offset {offset} (see proto-max-bulk-len): {cause}"))
-        })
+        if let [b':', old, ..] = *reply.encoded() {
+            return Ok(old == b'1');
+        }
+        let (offset, cause) = (offset.bytes().escape_ascii(), reply.bytes().escape_ascii());
+        Err(Error::new(format_args!("SETBIT refused offset {offset} (see proto-max-bulk-len): {cause}")))
     }
 
     fn replicate_bits(&self, name: &Arg, bits: &[(OwnedArg, &OwnedArg)]) {

@@ -108,10 +108,19 @@ pub struct Reply(*mut raw::RedisModuleCallReply);
 ///
 /// # Safety
 /// `context` is live, and no key that the command changes is open.
+#[inline]
 pub unsafe fn call(context: *mut RedisModuleCtx, name: &CStr, args: &[&Arg]) -> io::Result<Reply> {
-    let args: smallvec::SmallVec<[_; 4]> = args.iter().map(|arg| arg.0).collect();
-    // SAFETY: by the caller; the format matches the arguments.
-    let reply = unsafe { api!(RedisModule_Call)(context, name.as_ptr(), c"v".as_ptr(), args.as_ptr(), args.len()) };
+    // SAFETY: by the caller; each format matches its arguments.
+    let reply = unsafe {
+        let call = api!(RedisModule_Call);
+        // For a vector the server reallocates its arguments.
+        if let [a, b, c] = args {
+            call(context, name.as_ptr(), c"sss".as_ptr(), a.0, b.0, c.0)
+        } else {
+            let args: smallvec::SmallVec<[_; 4]> = args.iter().map(|arg| arg.0).collect();
+            call(context, name.as_ptr(), c"v".as_ptr(), args.as_ptr(), args.len())
+        }
+    };
     if reply.is_null() { Err(io::Error::last_os_error()) } else { Ok(Reply(reply)) }
 }
 
@@ -121,6 +130,17 @@ impl Reply {
         unsafe {
             let is_integer = api!(RedisModule_CallReplyType)(self.0) as isize == raw::REDISMODULE_REPLY_INTEGER;
             is_integer.then(|| api!(RedisModule_CallReplyInteger)(self.0))
+        }
+    }
+
+    /// As a client would get it. Unlike the rest, this needs no parsing.
+    #[inline]
+    pub fn encoded(&self) -> &[u8] {
+        let mut len = 0;
+        // SAFETY: the bytes live as long as the reply.
+        unsafe {
+            let start = api!(RedisModule_CallReplyProto)(self.0, &mut len);
+            slice::from_raw_parts(start.cast(), len)
         }
     }
 
