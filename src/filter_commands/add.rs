@@ -184,17 +184,19 @@ impl<'a, F: FilterFamily> Request<'a, F> {
             },
             _ => StoredFraming::Arguments,
         };
-        let words = sync_words::<F>(&record, self.name);
-        Effect::Command(match source {
-            Source::Plain(items) | Source::AfterOptions(items) => words.args(&items[..applied]),
-            Source::Bulk(bulk, data) if applied == bulk.places() => words.arg(data),
-            Source::Bulk(bulk, _) => words.bytes(bulk.prefix(applied)),
-        })
+        match source {
+            Source::Plain(items) | Source::AfterOptions(items) => sync::<F>(&record, &items[..applied]),
+            Source::Bulk(bulk, data) if applied == bulk.places() => sync::<F>(&record, slice::from_ref(data)),
+            Source::Bulk(bulk, _) => {
+                let words = Words::new(F::NAMES.sync).bytes(codec::encode(F::VERSION, &record));
+                Effect::Command(words.arg(self.name).bytes(bulk.prefix(applied)))
+            }
+        }
     }
 }
 
-fn sync_words<'a, F: FilterFamily>(record: &AddRecord, name: &'a Arg) -> Words<'a> {
-    Words::new(F::NAMES.sync).bytes(codec::encode(F::VERSION, record)).arg(name)
+fn sync<'a, F: FilterFamily>(record: &AddRecord, items: &'a [Arg]) -> Effect<'a> {
+    Effect::Record(F::NAMES.sync, codec::encode(F::VERSION, record), items)
 }
 
 #[inline(never)]
@@ -226,7 +228,7 @@ pub fn reserve<'a, F: FilterFamily>(
             return Err(Error::already_exists());
         }
         let record = put_new::<F>(key, new_filter::<F>(context, &creation)?, &creation);
-        let (filter, as_record) = (key::existing::<F>(key)?, || Effect::Command(sync_words::<F>(&record, name)));
+        let (filter, as_record) = (key::existing::<F>(key)?, || sync::<F>(&record, &[]));
         let effect = if !filter.is_classic() {
             as_record()
         } else if let Some(words) = F::classic_creation(&creation.given, name, None).filter(|_| record.expiry.is_none())

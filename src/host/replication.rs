@@ -18,8 +18,8 @@ pub enum Effect<'a> {
     Unchanged,
     /// The call as it came, at a fraction of the cost of any other command.
     Verbatim,
-    /// `command record key...`, with the keys that were opened for writing.
-    Record(&'static CStr, Encoded),
+    /// `command record key... item...`, with the keys that were opened for writing.
+    Record(&'static CStr, Encoded, &'a [Arg]),
     Command(Words<'a>),
     /// The command once for each element of its list, for a peer that takes one at a time. Where that
     /// transaction might not replay, it is the call as it came.
@@ -55,8 +55,9 @@ impl<'a> Words<'a> {
         self
     }
 
-    pub fn args(self, args: impl IntoIterator<Item = &'a Arg>) -> Self {
-        args.into_iter().fold(self, Self::arg)
+    pub fn args(mut self, args: impl IntoIterator<Item = &'a Arg>) -> Self {
+        self.strings.extend(args.into_iter().map(|arg| arg.0));
+        self
     }
 
     pub fn bytes(mut self, bytes: impl AsRef<[u8]>) -> Self {
@@ -131,24 +132,34 @@ pub fn replicate<'a>(context: Context<'a>, effect: Effect, names: &'a [Arg]) {
         Effect::ForEach(words) if words.may_the_default_user_run() => _ = words.replicate_in_parts(context, Some(1)),
         // SAFETY: the context is live.
         Effect::Verbatim | Effect::ForEach(_) => _ = unsafe { api!(RedisModule_ReplicateVerbatim)(context.raw()) },
-        Effect::Record(command, record) => replicate_record(context, command, &record, names),
+        Effect::Record(command, record, items) => replicate_record(context, command, &record, names, items),
         Effect::Command(words) => _ = words.replicate(context),
         Effect::WholeValue => replicate_whole(context, names),
     }
 }
 
 #[inline(always)]
-fn replicate_record(context: Context, command: &CStr, record: &[u8], keys: &[Arg]) {
+fn replicate_record(context: Context, command: &CStr, record: &[u8], keys: &[Arg], items: &[Arg]) {
     let (context, command, bytes, len) = (context.raw(), command.as_ptr(), record.as_ptr(), record.len());
     // SAFETY: each format matches its arguments.
     unsafe {
         let replicate = api!(RedisModule_Replicate);
         // For a vector the server reallocates its arguments, which costs as much as a limiter's decision.
-        match keys {
-            [a] => replicate(context, command, c"bs".as_ptr(), bytes, len, a.0),
-            [a, b] => replicate(context, command, c"bss".as_ptr(), bytes, len, a.0, b.0),
-            [a, b, c] => replicate(context, command, c"bsss".as_ptr(), bytes, len, a.0, b.0, c.0),
-            _ => replicate(context, command, c"bv".as_ptr(), bytes, len, keys.as_ptr(), keys.len()),
+        match (keys, items) {
+            ([a], []) => replicate(context, command, c"bs".as_ptr(), bytes, len, a.0),
+            ([a, b], []) | ([a], [b]) => replicate(context, command, c"bss".as_ptr(), bytes, len, a.0, b.0),
+            ([a, b, c], []) => replicate(context, command, c"bsss".as_ptr(), bytes, len, a.0, b.0, c.0),
+            _ => replicate(
+                context,
+                command,
+                c"bvv".as_ptr(),
+                bytes,
+                len,
+                keys.as_ptr(),
+                keys.len(),
+                items.as_ptr(),
+                items.len(),
+            ),
         };
     }
 }

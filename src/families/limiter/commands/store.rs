@@ -30,7 +30,7 @@ pub fn store<'a>(context: Context, keys: &mut [WriteKey], changes: &[Option<Chan
             apply(key, change);
         }
     }
-    Ok(Effect::Record(SYNC_NAME, format::encode_changes(changes)))
+    Ok(Effect::Record(SYNC_NAME, format::encode_changes(changes), &[]))
 }
 
 /// Does all that can fail. Over `maxmemory`, a change that needs no memory still goes through.
