@@ -222,7 +222,7 @@ impl<const GROUPS: usize> Packed<GROUPS> {
     pub fn prefetch_change(&self, slot: usize) {
         const LINE_BITS: usize = 512;
         // Enough for most pages, since a loop over just this one's would be mispredicted.
-        const LINES: usize = 12;
+        const LINES: usize = 8;
         let (start, ..) = self.group(slot / self.group_slots());
         for line in 0..LINES {
             self.fetch((start + line * LINE_BITS).min(self.used_bits()));
