@@ -190,7 +190,7 @@ impl Case {
         };
         let expand = |(line_number, line): (usize, &str)| {
             let mut command = Cmd::new();
-            for word in line.split(' ') {
+            for (position, word) in (0..).zip(line.split(' ')) {
                 match word {
                     "%i" => command.arg(data(b"").chunks(self.item_bytes).collect::<Vec<_>>()),
                     "%p" => command.arg(data(b"").chunks(self.item_bytes).zip((1..4).cycle()).collect::<Vec<_>>()),
@@ -199,7 +199,7 @@ impl Case {
                     "%l" => command.arg(data(b"\n")),
                     "%n" => command.arg(call),
                     "%m" => command.arg(call - 1000),
-                    "%o" => command.arg(scatter(call * 64 + line_number as u64, 100_000_000)),
+                    "%o" => command.arg(scatter((call * 64 + line_number as u64) * 64 + position, 100_000_000)),
                     _ if word.contains("%k") => command.arg(word.replace("%k", &key.to_string())),
                     _ => command.arg(recipe_name(word).unwrap_or(word)),
                 };

@@ -67,7 +67,7 @@ pub fn all() -> Vec<Value> {
             "SET k%k 1 EXAT 4000000000",
         ),
         against(
-            value("lease key of one holder, against a sorted set", "CL.ACQUIRE k%k 10 3600 %i", 1, 7500, 9.0),
+            value("lease key of one holder, against a sorted set", "CL.ACQUIRE k%k 10 3600 %i", 1, 7500, 7.5),
             SORTED_SET,
         ),
         Value {

@@ -80,6 +80,14 @@ impl Rig {
         }
     }
 
+    /// Makes `copy` on both servers, from the header of `f:classic`.
+    pub fn begin_load(&mut self, family: &str) {
+        self.on_both("DEL copy");
+        let header = &self.ours.client().scan_dump(family, "f:classic")[..1];
+        let servers = [&self.ours].into_iter().chain(self.peer_knows("BF.ADD").then_some(&self.peer));
+        servers.for_each(|server| server.client().load_chunks(family, "copy", header));
+    }
+
     /// Makes `prefix0`, `prefix1` and so on, each of `count` items of its own, on both servers.
     pub fn fill_sketches(&mut self, prefix: &str, keys: u64, count: u64) {
         let (mut ours, mut peer) = (self.ours.client(), self.peer.client());

@@ -24,6 +24,9 @@ pub fn groups() -> Vec<Group> {
             row("BM.ADD", 1, set),
             row("BM.ADD", 100, set).goal(2.0),
             row("BM.EXISTS", 1, get),
+            case("BM.EXISTS, against BITFIELD_RO", "BM.EXISTS b 0.01 10000000 %i", 1)
+                .against(&format!("BITFIELD_RO b{}", " GET u1 %o".repeat(7)), 1)
+                .crowd(),
             row("BM.EXISTS", 100, get).goal(5.0),
         ],
     )]

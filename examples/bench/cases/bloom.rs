@@ -1,6 +1,6 @@
 //! `BF.*`, against RedisBloom.
 
-use super::{Group, MILLION, batches, creating, many_keys, save_once, spread};
+use super::{Group, MILLION, batches, creating, loading_a_chunk, many_keys, save_once, spread};
 use crate::case::{Case, case};
 use crate::rig::Rig;
 
@@ -68,12 +68,7 @@ fn smaller_filters() -> Vec<Group> {
     let nearly_full = adds.before_each_round(|rig| rig.fill_filters("BF", "f", "CAPACITY 1000000", 800_000));
     let [grown_hits, grown_misses, grown_adds] = batches("BF", "default filter grown to a million", "f", MILLION);
     let far_grown = batches("BF", "default filter grown to 30 million", "f", 30 * MILLION).into_iter();
-    let chunk = case("BF.LOADCHUNK, 16 bytes", "BF.LOADCHUNK copy 320001 %w", 20_000).before_each_round(|rig| {
-        rig.on_both("DEL copy");
-        let header = &rig.ours.client().scan_dump("BF", "f:classic")[..1];
-        let servers = [&rig.ours].into_iter().chain(rig.peer_knows("BF.ADD").then_some(&rig.peer));
-        servers.for_each(|server| server.client().load_chunks("BF", "copy", header));
-    });
+    let chunk = loading_a_chunk("BF").before_each_round(|rig| rig.begin_load("BF"));
     let dump = case("BF.SCANDUMP; a layer of 1.3 MB", "BF.SCANDUMP f 1", 1).round_of(1);
     let describe = |name: &str| case(&format!("{name}; grown to a million"), &format!("{name} f"), 1).round_of(5000);
     let reserve_feed: fn(&mut Rig) = |rig| {

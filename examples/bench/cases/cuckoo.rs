@@ -1,6 +1,6 @@
 //! `CF.*`, against RedisBloom.
 
-use super::{Group, MILLION, batches, creating, many_keys, spread};
+use super::{Group, MILLION, batches, creating, loading_a_chunk, many_keys, spread};
 use crate::case::{Case, case};
 use crate::rig::Rig;
 
@@ -61,6 +61,7 @@ pub fn groups() -> Vec<Group> {
         describe("CF.DEBUG"),
         describe("CF.STATS").alone(),
         case("CF.SCANDUMP; a chunk", "CF.SCANDUMP f 1", 1).round_of(1),
+        loading_a_chunk("CF").before_each_round(|rig| rig.begin_load("CF")),
         case("CF.COMPACT; classic layout", "CF.COMPACT f:classic", 1).against("CF.COMPACT f", 1).round_of(2),
         delete_one("one million", "f", MILLION)
             .before_each_round(|rig| rig.fill_filters("CF", "f", "CAPACITY 1000000", MILLION)),

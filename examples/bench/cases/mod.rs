@@ -30,6 +30,11 @@ fn batches(family: &str, what: &str, key: &str, filled: u64) -> [Case; 3] {
     [batch("MEXISTS", ", hits", "").present(filled), batch("MEXISTS", ", misses", ""), adds]
 }
 
+/// 320,000 bytes for the filter that [`Rig::begin_load`] made.
+fn loading_a_chunk(family: &str) -> Case {
+    case(&format!("{family}.LOADCHUNK, 16 bytes"), &format!("{family}.LOADCHUNK copy 320001 %w"), 20_000)
+}
+
 /// One item to a call, on any of the keys that [`many_keys`] made.
 fn spread(name: &str) -> Case {
     case(&format!("{name}; a million small keys"), &format!("{name} k%k %i"), 1).keys(Keys::Among(MILLION))
