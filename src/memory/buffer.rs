@@ -159,11 +159,15 @@ impl Buffer {
 
     /// Copies `data` over zeros. Runs of zeros are skipped, so that their pages stay unallocated.
     pub fn fill(&mut self, mut offset: usize, mut data: &[u8]) {
+        // A smaller array is mostly memory that was used before, and has its pages already.
+        let is_fresh = self.size() >= 4 << 20;
         while !data.is_empty() {
             let run = self.run_mut(offset);
             let (piece, rest) = data.split_at(run.len().min(data.len()).min(1 << 16));
             if !Self::is_blank(piece) {
-                populate(&mut run[..piece.len()]);
+                if is_fresh {
+                    populate(&mut run[..piece.len()]);
+                }
                 run[..piece.len()].copy_from_slice(piece);
             }
             (offset, data) = (offset + piece.len(), rest);
