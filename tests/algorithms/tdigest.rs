@@ -74,3 +74,8 @@ fn memory_follows_the_values_and_ties_take_no_more() {
     let [distinct, tied] = [values, vec![7.0; 1_000_000]].map(|values| digest_of(&values, 1000, 100).compressions);
     assert!(tied <= distinct + distinct / 10, "{tied} {distinct}");
 }
+
+#[test]
+fn the_mean_of_negative_zero_keeps_its_sign() {
+    assert!(digest_of(&[-0.0], 100, 1).distribution().trimmed_mean(0.0, 1.0).is_sign_negative());
+}

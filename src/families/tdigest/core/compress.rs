@@ -34,7 +34,7 @@ fn join_neighbours(list: &[Centroid], compression: u32, mut emit: impl FnMut(Cen
     let cost = FINENESS * f64::from(compression) * total / (TAU * libm::log(total));
     let most_room = cost * MOST_SHARES * total / f64::from(compression);
     let scale = 1.0 / total;
-    // The open centroid: its last part, where it starts, and half its values' distances from its first mean, over `total`.
+    // The open centroid: its last part, its start, and half its values' distances from its first mean, over `total`.
     let (mut last, mut start, mut distances) = (first, 0.0, 0.0);
     let mut room = 0.0;
     let joined = |first: Centroid, last: Centroid, start: f64, distances: f64| {

@@ -146,7 +146,7 @@ impl<'a> Distribution<'a> {
         let first = self.centroids.partition_point(|centroid| centroid.end <= start);
         let last = self.centroids.partition_point(|centroid| centroid.end < end);
         let sum = |scale: f64| {
-            let (mut sum, mut counted) = (0.0, start);
+            let (mut sum, mut counted) = (-0.0, start);
             for centroid in &self.centroids[first..last] {
                 (sum, counted) = (sum + centroid.mean * ((centroid.end - counted) * scale), centroid.end);
             }
