@@ -96,12 +96,9 @@ impl Leases {
         while let Some((_, ended)) = self.by_end.first().filter(|(until, _)| until <= now).cloned() {
             self.remove(&ended);
         }
-        let known = self.remove(holder);
-        if let Some(until) = *until {
-            let holder = known.unwrap_or_else(|| holder[..].into());
-            self.holder_bytes += bytes_of(&holder);
-            self.by_holder.insert_unique(index_hash(&holder), (until, holder.clone()), |(_, other)| index_hash(other));
-            self.by_end.insert((until, holder));
+        match *until {
+            Some(until) => self.grant(holder, until),
+            None => self.remove(holder),
         }
         // A few places stay, or one holder who comes and goes would reallocate each time.
         if self.by_holder.allocation_size() > 16 * size_of::<Lease>() * (self.by_holder.len() + 1) {
@@ -109,11 +106,26 @@ impl Leases {
         }
     }
 
-    fn remove(&mut self, holder: &[u8]) -> Option<Arc<[u8]>> {
-        let (lease, _) = self.by_holder.find_entry(index_hash(holder), |(_, other)| **other == *holder).ok()?.remove();
-        self.holder_bytes -= bytes_of(holder);
-        self.by_end.remove(&lease);
-        Some(lease.1)
+    /// A renewal stays in its place in the index, which therefore cannot grow.
+    fn grant(&mut self, holder: &[u8], until: Nanos) {
+        let hash = index_hash(holder);
+        if let Some(lease) = self.by_holder.find_mut(hash, |(_, other)| **other == *holder) {
+            self.by_end.remove(lease);
+            lease.0 = until;
+            self.by_end.insert(lease.clone());
+            return;
+        }
+        let lease = (until, Arc::from(holder));
+        self.holder_bytes += bytes_of(holder);
+        self.by_holder.insert_unique(hash, lease.clone(), |(_, other)| index_hash(other));
+        self.by_end.insert(lease);
+    }
+
+    fn remove(&mut self, holder: &[u8]) {
+        if let Ok(found) = self.by_holder.find_entry(index_hash(holder), |(_, other)| **other == *holder) {
+            self.by_end.remove(&found.remove().0);
+            self.holder_bytes -= bytes_of(holder);
+        }
     }
 }
 
@@ -122,6 +134,6 @@ impl Footprint for Leases {
         self.holder_bytes + size_class(self.by_holder.allocation_size()) + tree_bytes::<Lease>(self.by_end.len())
     }
 
-    /// Leases come and go by themselves, which leaves nothing in one place for long.
+    /// Neither the tree nor the index lets its allocations be moved.
     fn relocate(&mut self, _relocator: &mut Relocator) {}
 }
