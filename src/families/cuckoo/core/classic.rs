@@ -80,7 +80,7 @@ impl Table {
     }
 
     #[inline]
-    pub(super) fn prefetch(&self, hashes: &[Hash], members: Members) {
+    fn prefetch(&self, hashes: &[Hash], members: Members) {
         const FITS_CACHE: usize = 128 << 10;
         let slots = self.slots.run(0);
         if slots.len() > FITS_CACHE {
@@ -197,7 +197,12 @@ impl Classic {
         Ok(Self { items: self.items, deletes: self.deletes, ..copy })
     }
 
-    pub(super) fn newest(&self) -> &Table {
+    /// Starts the fetches that a look-up, an add or a delete waits for first. They leave that to this.
+    pub fn prefetch(&self, hashes: &[Hash], members: Members) {
+        self.newest().prefetch(hashes, members);
+    }
+
+    fn newest(&self) -> &Table {
         &self.tables[self.tables.len() - 1]
     }
 
@@ -218,8 +223,10 @@ impl Classic {
 
     pub fn find(&self, hashes: &[Hash], members: Members) -> Members {
         let mut found = 0;
-        for table in self.tables.iter() {
-            table.prefetch(hashes, members & !found);
+        for (age, table) in self.tables.iter().rev().enumerate() {
+            if age > 0 {
+                table.prefetch(hashes, members & !found);
+            }
             for index in each(members & !found) {
                 found |= Members::from(table.count(hashes[index]) > 0) << index;
             }
@@ -228,7 +235,6 @@ impl Classic {
     }
 
     pub fn add(&mut self, hashes: &[Hash], members: Members, repeats: Repeats, rule: MemoryRule) -> Progress {
-        self.newest().prefetch(hashes, members);
         let mut progress = Progress::default();
         for index in each(members) {
             if repeats == Repeats::Skip && self.tables.iter().any(|table| table.count(hashes[index]) > 0) {
@@ -274,7 +280,6 @@ impl Classic {
     }
 
     pub fn remove(&mut self, hashes: &[Hash], members: Members) -> Members {
-        self.newest().prefetch(hashes, members);
         let mut removed = 0;
         for index in each(members) {
             let hash = hashes[index];

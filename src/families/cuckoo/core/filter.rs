@@ -119,7 +119,7 @@ impl Membership for Filter {
     fn prefetch(&self, batch: &Batch) {
         match self {
             Self::Counting(counting) => counting.table.prefetch(&batch.hashes),
-            Self::Classic(classic) => classic.newest().prefetch(&batch.hashes, batch.everyone()),
+            Self::Classic(classic) => classic.prefetch(&batch.hashes, batch.everyone()),
         }
     }
 
