@@ -150,7 +150,7 @@ fn add<'a, const BYTES: usize>(
         let is_overflow = most.saturating_add_signed(increment) > largest(BYTES);
         let is_refused = is_underflow || is_overflow && on_overflow == OnOverflow::Refuse;
         if is_underflow || is_overflow {
-            redo(cells, places, increment, if is_refused { 0 } else { increment });
+            redo(cells, places, increment, is_refused);
         }
         if is_refused {
             return report(Err(if is_underflow { OutOfRange::Underflow } else { OutOfRange::Overflow }));
@@ -160,12 +160,13 @@ fn add<'a, const BYTES: usize>(
     });
 }
 
-/// Takes `wrapped` back from cells, and adds as much of `increment` as fits.
+/// Takes back an increment that wrapped. Unless it is refused, each cell then gets as much of it as fits.
 #[cold]
-fn redo<const BYTES: usize>(cells: &mut [[u8; BYTES]], places: &[u32], wrapped: i64, increment: i64) {
+fn redo<const BYTES: usize>(cells: &mut [[u8; BYTES]], places: &[u32], increment: i64, is_refused: bool) {
     for &place in places {
-        let before = read(cell::<BYTES>(read(cells[place as usize]).wrapping_sub(wrapped as u64)));
-        cells[place as usize] = cell(before.saturating_add_signed(increment).min(largest(BYTES).max(before)));
+        let before = cell::<BYTES>(read(cells[place as usize]).wrapping_sub(increment as u64));
+        let saturated = cell(read(before).saturating_add_signed(increment).min(largest(BYTES)));
+        cells[place as usize] = if is_refused { before } else { saturated };
     }
 }
 
