@@ -217,11 +217,11 @@ impl<const GROUPS: usize> Packed<GROUPS> {
         self.fetch(likely.saturating_sub(64));
     }
 
-    /// Starts fetching what a change in `slot` will move.
+    /// Starts fetching the first lines that a change in `slot` will move.
     #[inline(always)]
     pub fn prefetch_change(&self, slot: usize) {
         const LINE_BITS: usize = 512;
-        // Enough for most pages, since a loop over just this one's would be mispredicted.
+        // Enough for most changes. A loop over just those of this one would be mispredicted.
         const LINES: usize = 8;
         let (start, ..) = self.group(slot / self.group_slots());
         for line in 0..LINES {

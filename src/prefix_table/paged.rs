@@ -94,7 +94,7 @@ impl Paged {
         self.pages.len() >= 512
     }
 
-    /// Starts fetching all that adding or removing each of `hashes` will move.
+    /// Starts fetching what adding or removing each of `hashes` will move.
     #[inline(always)]
     pub fn prefetch_changes(&self, hashes: impl Iterator<Item = u128>) {
         if self.is_large() {

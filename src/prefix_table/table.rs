@@ -149,21 +149,17 @@ impl Table {
     }
 
     fn find_some(&self, hashes: &[Hash], members: Members) -> Members {
-        dispatch!(simd::level(), simd => {
-                    let mut found = 0;
-                    match &self.0 {
-                        Form::Small(small) => {
-                            for index in each(members) {
-                                let query = small_query(small, whole(hashes[index]));
-                                found |= Members::from(small.contains(small.run(simd.level(), query.slot), query.bits)) << index;
-                            }
-                        }
-                        Form::Paged(paged) => {
-        found = paged.find(simd, members, |index| whole(hashes[index]));
-                        }
-                    }
-                    found
-                })
+        dispatch!(simd::level(), simd => match &self.0 {
+            Form::Small(small) => {
+                let mut found = 0;
+                for index in each(members) {
+                    let query = small_query(small, whole(hashes[index]));
+                    found |= Members::from(small.contains(small.run(simd.level(), query.slot), query.bits)) << index;
+                }
+                found
+            }
+            Form::Paged(paged) => paged.find(simd, members, |index| whole(hashes[index])),
+        })
     }
 
     /// How often the item was added, or more.
