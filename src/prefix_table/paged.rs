@@ -90,7 +90,7 @@ impl Paged {
 
     /// Whether to prefetch. A smaller table is in the cache after a few items anyway.
     #[inline(always)]
-    pub fn is_large(&self) -> bool {
+    fn is_large(&self) -> bool {
         self.pages.len() >= 512
     }
 

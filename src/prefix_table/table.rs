@@ -134,9 +134,12 @@ impl Table {
     }
 
     /// Starts the first of the two fetches that each of `hashes` will need.
+    #[inline]
     pub fn prefetch(&self, hashes: &[Hash]) {
+        /// A smaller directory stays in the cache.
+        const LEAST_PAGES: usize = 8192;
         if let Form::Paged(paged) = &self.0
-            && paged.is_large()
+            && paged.pages.len() >= LEAST_PAGES
         {
             hashes.iter().for_each(|&hash| memory::prefetch_whole(paged.pages.page(paged.place_of(whole(hash)))));
         }
