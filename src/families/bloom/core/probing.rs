@@ -163,11 +163,12 @@ fn set_if_clear<S: Simd, P: Probe>(simd: S, probe: P, bits: &mut Writing, Spot {
 
 #[inline(always)]
 fn prefetch<P: Probe>(layer: &Layer<P>, hashes: &[Hash], members: Members, steps: Range<u32>) {
-    if layer.bits.size() >= P::MIN_PREFETCH_BYTES {
+    if !steps.is_empty() && layer.bits.size() >= P::MIN_PREFETCH_BYTES {
         let (bits, locate) = layer.open();
-        for step in steps {
-            for index in each(members) {
-                P::prefetch(bits.get(locate(hashes[index], step).offset));
+        // In the order of their use, so that the first item need not wait for the last.
+        for hash in each(members).map(|index| hashes[index]) {
+            for step in steps.clone() {
+                P::prefetch(bits.get(locate(hash, step).offset));
             }
         }
     }
