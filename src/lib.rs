@@ -39,7 +39,7 @@ macro_rules! families {
             $(pub mod $name;)*
         }
 
-        const FAMILIES: &[&host::Family] = &[$(&families::$name::FAMILY),*];
+        static FAMILIES: &[&host::Family] = &[$(&families::$name::FAMILY),*];
     };
 }
 

@@ -8,7 +8,7 @@ pub mod core;
 
 use crate::host::{Family, Replaces};
 
-pub(crate) const FAMILY: Family = Family {
+pub(crate) static FAMILY: Family = Family {
     category: c"bitmap",
     replaces: Replaces::BuiltIn,
     commands: &[commands::ADD, commands::EXISTS],

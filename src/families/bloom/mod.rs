@@ -20,7 +20,7 @@ use crate::filter_commands::add::{PAST_CAPACITY, REFUSED};
 use crate::filter_commands::types::{ClassicType, OwnType};
 use crate::host::{Family, Replaces, Type};
 
-pub(crate) const FAMILY: Family = Family {
+pub(crate) static FAMILY: Family = Family {
     category: c"bloom",
     replaces: Replaces::RedisBloom,
     commands: commands::ALL,

@@ -10,7 +10,7 @@ mod types;
 
 use crate::host::{Family, Replaces, Type};
 
-pub(crate) const FAMILY: Family = Family {
+pub(crate) static FAMILY: Family = Family {
     category: c"cms",
     replaces: Replaces::RedisBloom,
     commands: commands::ALL,

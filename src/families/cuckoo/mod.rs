@@ -16,7 +16,7 @@ mod settings;
 use crate::filter_commands::types::{ClassicType, OwnType};
 use crate::host::{Family, Replaces, Type};
 
-pub(crate) const FAMILY: Family = Family {
+pub(crate) static FAMILY: Family = Family {
     category: c"cuckoo",
     replaces: Replaces::RedisBloom,
     commands: commands::ALL,

@@ -11,7 +11,7 @@ mod types;
 
 use crate::host::{Family, Replaces, Type};
 
-pub(crate) const FAMILY: Family = Family {
+pub(crate) static FAMILY: Family = Family {
     category: c"hyperloglog",
     replaces: Replaces::BuiltIn,
     commands: commands::ALL,

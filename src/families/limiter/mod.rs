@@ -17,7 +17,7 @@ mod types;
 
 use crate::host::{Family, Replaces, Type};
 
-pub(crate) const FAMILY: Family = Family {
+pub(crate) static FAMILY: Family = Family {
     category: c"limiter",
     replaces: Replaces::RedisCell,
     commands: commands::ALL,

@@ -15,7 +15,7 @@ use crate::host::{Family, Replaces, Type, data_type};
 data_type!(DigestType(core::Digest), c"TDIS-TYPE", "tdigest", versions: 0..=0, is_redisblooms: true,
     save: format::save, load: format::load, copy: crate::memory::cloned);
 
-pub(crate) const FAMILY: Family = Family {
+pub(crate) static FAMILY: Family = Family {
     category: c"tdigest",
     replaces: Replaces::RedisBloom,
     commands: commands::ALL,

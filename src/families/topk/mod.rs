@@ -14,7 +14,7 @@ use crate::host::{Family, Replaces, Type, data_type};
 data_type!(TopKType(core::TopK), c"TopK-TYPE", "topk", versions: 0..=0, is_redisblooms: true,
     save: format::save, load: format::load, copy: crate::memory::cloned);
 
-pub(crate) const FAMILY: Family = Family {
+pub(crate) static FAMILY: Family = Family {
     category: c"topk",
     replaces: Replaces::RedisBloom,
     commands: commands::ALL,
