@@ -80,6 +80,12 @@ pub trait Chunked: Default + Footprint {
     fn try_clone(&self, rule: MemoryRule) -> Result<Self, OutOfMemory>;
 }
 
+/// A classic header starts with its item count, and ours with `magic`. A damaged count that spells it is written
+/// as one less, or the header would be taken for ours.
+pub fn count_unlike(magic: &[u8], items: u64) -> u64 {
+    items - u64::from(items.to_le_bytes() == magic)
+}
+
 pub fn stamp_of(filter: &impl Chunked) -> Option<Stamp> {
     (!filter.is_classic()).then(|| filter.stamp())
 }

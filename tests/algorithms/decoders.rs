@@ -191,6 +191,20 @@ fn whole_data_is_accepted_and_cut_data_is_not() {
     }
 }
 
+#[test]
+fn a_classic_filter_whose_count_spells_our_magic_bytes_still_dumps() {
+    for (decoder, magic) in [(Decoder::RedisBloomRdb, b"sluiceBF"), (Decoder::RedisBloomCuckooRdb, b"sluiceCF")] {
+        let bytes = &SAMPLES.iter().find(|(sampled, _)| *sampled == decoder).unwrap().1;
+        let counts_in_place = (0..=bytes.len() - 8).flat_map(|at| (0..50).map(move |others| (at, others)));
+        let accepted = counts_in_place.filter(|&(at, others)| {
+            // A Bloom filter's count is the sum of its layers'.
+            let count = (u64::from_le_bytes(*magic) - others).to_le_bytes();
+            decoder.run(&[&bytes[..at], &count, &bytes[at + 8..]].concat()).is_some()
+        });
+        assert!(accepted.count() > 0);
+    }
+}
+
 /// Extreme values as they are encoded: in a byte, as a variable-length integer and in eight bytes.
 fn odd_fields() -> impl Strategy<Value = Vec<u8>> {
     let numbers = || {

@@ -3,7 +3,9 @@
 use super::super::core::Filter;
 use super::super::core::classic::{Classic, ClassicOptions, ClassicProbe};
 use super::super::core::layer::{LayerHeader, MAX_LAYERS};
+use super::MAGIC;
 use crate::codec::{self, DecodeError, Sink, Source, narrow, require};
+use crate::filter::chunks::count_unlike;
 use crate::filter::work::check_memory;
 use crate::memory::{Buffer, Demand, MemoryRule};
 use serde::{Deserialize, Serialize};
@@ -39,7 +41,8 @@ fn packed_chain(Classic { options, layers }: &Classic) -> PackedChain {
 
 pub(super) fn encode_header(classic: &Classic) -> Vec<u8> {
     let mut out = Vec::new();
-    codec::pack(&packed_chain(classic), &mut out);
+    let chain = packed_chain(classic);
+    codec::pack(&PackedChain { items: count_unlike(MAGIC, chain.items), ..chain }, &mut out);
     for layer in classic.layers.iter() {
         let LayerHeader {
             bytes,

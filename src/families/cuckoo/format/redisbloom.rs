@@ -2,7 +2,9 @@
 
 use super::super::core::classic::Table;
 use super::super::core::{Classic, Filter, Tuning};
+use super::MAGIC;
 use crate::codec::{self, DecodeError, Sink, Source, narrow, require};
+use crate::filter::chunks::count_unlike;
 use crate::filter::work::check_memory;
 use crate::memory::{Buffer, Demand, MemoryRule};
 use serde::{Deserialize, Serialize};
@@ -38,7 +40,7 @@ impl Packed {
 
 pub(super) fn encode_header(classic: &Classic) -> Vec<u8> {
     let mut out = Vec::new();
-    codec::pack(&Packed::new(classic), &mut out);
+    codec::pack(&Packed { items: count_unlike(MAGIC, classic.items), ..Packed::new(classic) }, &mut out);
     out
 }
 
