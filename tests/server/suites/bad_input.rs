@@ -1,7 +1,7 @@
 //! Damaged payloads and nonsensical arguments, sent to a live server.
 
 use crate::families::{FAMILIES, module_kinds};
-use crate::support::{Client, Server, Setup, command, items, render};
+use crate::support::{Client, Server, Setup, command, items, render, wait_until};
 use crate::workload::Workload;
 use fastrand::Rng;
 use redis::Value;
@@ -189,10 +189,13 @@ fn mutated_commands_do_no_harm_and_replicate() {
             }
         }
         server.sync(&replica);
-        // Limiters may expire between the two readings.
+        // Limiters may expire between the two readings, and each server frees a window's aged items at its own tick.
         for key in client.get::<Vec<Vec<u8>>>("KEYS *") {
-            let [ours, copy] = [&server, &replica].map(|server| server.client().run_with("DEBUG DIGEST-VALUE", &key));
-            assert!(ours == copy || client.run_with("EXISTS", &key) == "0", "seed {seed}: {}", key.escape_ascii());
+            wait_until(&format!("the copies of {} agree, with seed {seed}", key.escape_ascii()), || {
+                let [ours, copy] =
+                    [&server, &replica].map(|server| server.client().run_with("DEBUG DIGEST-VALUE", &key));
+                ours == copy || client.run_with("EXISTS", &key) == "0"
+            });
         }
         client.setup("FLUSHALL");
     }
