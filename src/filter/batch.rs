@@ -12,7 +12,7 @@ pub type Hash = (u64, u64);
 pub type Members = u64;
 
 /// Fewer items leave the processor waiting for the last of them.
-const MOST: usize = Members::BITS as usize;
+pub const BATCH_ITEMS: usize = Members::BITS as usize;
 
 /// The index of each member, lowest first.
 #[inline(always)]
@@ -26,9 +26,9 @@ pub fn each(mut members: Members) -> impl Iterator<Item = usize> {
 
 #[derive(Default)]
 pub struct Batch {
-    pub hashes: ArrayVec<Hash, MOST>,
+    pub hashes: ArrayVec<Hash, BATCH_ITEMS>,
     /// Where each item stands in the call.
-    pub places: ArrayVec<usize, MOST>,
+    pub places: ArrayVec<usize, BATCH_ITEMS>,
 }
 
 impl Batch {
@@ -37,7 +37,7 @@ impl Batch {
     pub fn refill<'a>(&mut self, items: &mut impl Iterator<Item = (usize, &'a [u8])>, hash: impl Fn(&[u8]) -> Hash) {
         self.hashes.clear();
         self.places.clear();
-        while self.hashes.len() < MOST
+        while self.hashes.len() < BATCH_ITEMS
             && let Some((place, item)) = items.next()
         {
             self.hashes.push(hash(item));
@@ -66,6 +66,6 @@ impl Batch {
 
     #[inline]
     pub fn everyone(&self) -> Members {
-        Members::MAX.unbounded_shr((MOST - self.hashes.len()) as u32)
+        Members::MAX.unbounded_shr((BATCH_ITEMS - self.hashes.len()) as u32)
     }
 }

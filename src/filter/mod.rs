@@ -8,7 +8,7 @@ mod refusal;
 mod stored;
 pub mod work;
 
-pub use batch::{Batch, Hash, Members, each};
+pub use batch::{BATCH_ITEMS, Batch, Hash, Members, each};
 pub use membership::{
     Added, Adding, Answer, ITEMS_BETWEEN_CHECKS, Membership, Progress, Repeats, add_all, each_batch, look_up,
 };

@@ -3,7 +3,7 @@
 use super::directory::{Directory, MAX_DEPTH, Place, address_of};
 use super::packed::{Entry, MAX_WIDTH, PAGE_SLOT_BITS, Page};
 use super::plan::{Plan, Weight};
-use crate::filter::{Members, Refusal, Repeats, each};
+use crate::filter::{BATCH_ITEMS, Members, Refusal, Repeats, each};
 use crate::memory::{self, Demand, Footprint, MemoryRule, OutOfMemory, Relocator};
 use crate::simd;
 use arrayvec::ArrayVec;
@@ -111,8 +111,7 @@ impl Paged {
     /// items, and the processor overlaps them.
     #[inline(always)]
     pub fn find<S: Simd>(&self, simd: S, members: Members, hash_of: impl Fn(usize) -> u128) -> Members {
-        let (mut located, mut runs) =
-            (ArrayVec::<_, { Members::BITS as usize }>::new(), ArrayVec::<_, { Members::BITS as usize }>::new());
+        let (mut located, mut runs) = (ArrayVec::<_, BATCH_ITEMS>::new(), ArrayVec::<_, BATCH_ITEMS>::new());
         for hash in each(members).map(hash_of) {
             let place = self.place_of(hash);
             located.push((self.pages.page(place), place.query(hash)));
