@@ -133,7 +133,7 @@ impl Reply {
         }
     }
 
-    /// As a client would get it. Unlike the rest, this needs no parsing.
+    /// As a client would get it.
     #[inline]
     pub fn encoded(&self) -> &[u8] {
         let mut len = 0;
