@@ -4,8 +4,10 @@ use super::centroid::{self, Centroid, Weighted};
 use super::compress::{compress, most_centroids};
 use super::distribution::Distribution;
 use super::list::List;
+use super::merge::merge_all;
 use crate::base::limits::MAX_WORK;
 use crate::base::memory::{Demand, Footprint, MemoryRule, OutOfMemory, Relocator, size_class};
+use smallvec::SmallVec;
 use std::cell::{Ref, RefCell};
 
 pub const DEFAULT_COMPRESSION: u32 = 100;
@@ -132,15 +134,14 @@ impl Digest {
         }
         rule(Demand::new_value(bytes_of(count) as u64))?;
         let mut union = Self::new(compression);
-        let mut all = Vec::with_capacity(count);
         let mut total = 0.0;
         for part in parts {
             total = checked_total(total + part.total())?;
-            all.extend(centroid::with_weights(&part.centroids()));
             union.widen_range(part.min, part.max);
         }
-        all.sort_by(|a, b| a.mean.total_cmp(&b.mean));
-        union.set_centroids(centroid::with_running_totals(all), most_centroids(compression) as u64);
+        let borrowed: SmallVec<[_; 16]> = parts.iter().map(|part| part.centroids()).collect();
+        let lists: SmallVec<[&[Centroid]; 16]> = borrowed.iter().map(|list| &**list).collect();
+        union.set_centroids(merge_all(&lists).into_owned(), most_centroids(compression) as u64);
         Ok(union)
     }
 

@@ -9,8 +9,8 @@
 
 use super::centroid::{Centroid, total};
 use super::ratio::Ratio;
+use super::search::first_that;
 use std::cell::Ref;
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 /// An anchor is mostly within this many centroids, where looking at each beats a search.
@@ -62,19 +62,6 @@ fn share_of(value: f64, low: f64, high: f64) -> f64 {
     if whole > 0.0 { (covered / whole).clamp(0.0, 1.0) } else { f64::from(value > low) }
 }
 
-/// The first index of `range` that passes, or else its end. All that pass come after all that do not.
-#[inline]
-fn first_that(range: Range<usize>, passes: impl Fn(usize) -> bool) -> usize {
-    let mut first = range.start;
-    let mut len = range.len();
-    while len > 0 {
-        let half = len.div_ceil(2);
-        first = select_unpredictable(passes(first + half - 1), first, first + half);
-        len -= half;
-    }
-    first
-}
-
 impl<'a> Distribution<'a> {
     #[inline]
     pub(super) fn new(centroids: Ref<'a, [Centroid]>, min: f64, max: f64) -> Self {
@@ -112,12 +99,14 @@ impl<'a> Distribution<'a> {
     }
 
     /// The last anchor up to `index`.
+    #[inline(always)]
     fn anchor_up_to(&self, index: usize) -> usize {
         let search = || first_that(0..index, |other| self.surplus(other) >= self.surplus(index));
         (0..=index).rev().take(NEAR).find(|&near| self.is_anchor(near)).unwrap_or_else(search)
     }
 
     /// The first anchor from `index` on.
+    #[inline(always)]
     fn anchor_from(&self, index: usize) -> usize {
         let search = || first_that(index..self.last(), |other| self.surplus(other) > self.surplus(index));
         (index..).take(NEAR).find(|&near| self.is_anchor(near)).unwrap_or_else(search)
@@ -161,6 +150,7 @@ impl<'a> Distribution<'a> {
     }
 
     /// The ranks of an anchor, or of any centroid that nothing is spread over.
+    #[inline(always)]
     fn own_ranks(&self, index: usize) -> Ranks {
         let spread = self.spread_weight(index);
         Ranks { start: self.weight_before(index) + spread, end: self.centroids[index].end - spread }

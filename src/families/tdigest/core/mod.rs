@@ -5,7 +5,9 @@ mod compress;
 mod digest;
 mod distribution;
 mod list;
+mod merge;
 mod ratio;
+mod search;
 mod window;
 
 pub use digest::{DEFAULT_COMPRESSION, Digest, MAX_COMPRESSION, MAX_TOTAL, Refusal};
