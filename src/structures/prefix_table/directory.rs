@@ -57,6 +57,8 @@ pub struct Directory {
     len: usize,
     /// Of the pages' words.
     word_bytes: usize,
+    /// Of all but the words. It is kept, since every write asks for it twice.
+    own_bytes: usize,
     /// One for each page of a large directory.
     hints: Option<Box<Hints>>,
 }
@@ -172,6 +174,7 @@ impl Directory {
             self.shelves.iter().flatten().for_each(|page| hints.push(page.location()));
             self.hints = Some(Box::new(hints));
         }
+        self.count_own_bytes();
     }
 
     pub fn pop(&mut self) -> Option<Page> {
@@ -192,19 +195,24 @@ impl Directory {
         } else if let Some(hints) = &mut self.hints {
             hints.pop();
         }
+        self.count_own_bytes();
         Some(page)
+    }
+
+    fn count_own_bytes(&mut self) {
+        let shelf_bytes = |pages: usize| size_class(pages * size_of::<Page>());
+        let last = self.shelves.last().map_or(0, |shelf| shelf_bytes(shelf.capacity()));
+        let list = size_class(self.shelves.capacity() * size_of::<Vec<Page>>());
+        let full_shelves = self.shelves.len().saturating_sub(1) * shelf_bytes(SHELF_PAGES);
+        let hints = self.hints.as_ref().map_or(0, Footprint::heap_bytes);
+        self.own_bytes = list + full_shelves + last + hints;
     }
 }
 
 impl Footprint for Directory {
     #[inline]
     fn heap_bytes(&self) -> usize {
-        let shelf_bytes = |pages: usize| size_class(pages * size_of::<Page>());
-        let last = self.shelves.last().map_or(0, |shelf| shelf_bytes(shelf.capacity()));
-        let list = size_class(self.shelves.capacity() * size_of::<Vec<Page>>());
-        let full_shelves = self.shelves.len().saturating_sub(1) * shelf_bytes(SHELF_PAGES);
-        let hints = self.hints.as_ref().map_or(0, Footprint::heap_bytes);
-        self.word_bytes + list + full_shelves + last + hints
+        self.word_bytes + self.own_bytes
     }
 
     fn relocate(&mut self, relocator: &mut Relocator) {
