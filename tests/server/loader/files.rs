@@ -1,15 +1,7 @@
 //! Files as people save them.
 
-use super::program::{check, lines, load};
+use super::program::{check, gzip, lines, load};
 use crate::start;
-use flate2::{Compression, write::GzEncoder};
-use std::io::Write;
-
-fn gzip(text: &str) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(text.as_bytes()).unwrap();
-    encoder.finish().unwrap()
-}
 
 fn utf_16(text: &str) -> Vec<u8> {
     text.encode_utf16().flat_map(u16::to_le_bytes).collect()

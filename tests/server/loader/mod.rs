@@ -5,6 +5,7 @@ mod cache_guard;
 mod failover;
 mod faults;
 mod files;
+mod guide;
 mod modes;
 mod program;
 mod proxy;

@@ -1,6 +1,7 @@
 //! Running the programs.
 
 use crate::support::{Client, Server, items, wait_until};
+use flate2::{Compression, write::GzEncoder};
 use std::io::Write;
 use std::ops::Range;
 use std::process::{Child, Command, Stdio};
@@ -13,6 +14,12 @@ pub const STAGING: &str = "k:loading:{k}";
 /// The lines `n-0`, `n-1` and so on.
 pub fn lines(numbers: Range<u64>) -> String {
     items("n", numbers).join("\n") + "\n"
+}
+
+pub fn gzip(text: &str) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
 }
 
 /// Runs the loader with `contents` in the file `input`, and on standard input.
