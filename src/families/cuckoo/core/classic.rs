@@ -10,8 +10,9 @@ use crate::base::limits::{MAX_CLASSIC_ARRAY_BYTES, MAX_EXPANSION, MAX_WORK, work
 use crate::base::memory::{Demand, Footprint, MemoryRule, OneOrMany, OutOfMemory, Relocator};
 use crate::base::time::Millis;
 use crate::structures::batch::{Batch, Hash, ItemMask, Progress, Refusal, Repeats, each};
+use crate::structures::filter::chunks::MAX_CHUNK_BYTES;
 use crate::structures::filter::work::check_memory;
-use crate::structures::filter::{Adding, Membership};
+use crate::structures::filter::{Adding, DumpWatch, Membership};
 
 /// The most that RedisBloom's settings allow.
 pub const MAX_TABLES: usize = 1 << 16;
@@ -52,6 +53,7 @@ pub struct Classic {
     pub deletes: u64,
     /// Oldest first. There is at least one.
     pub tables: OneOrMany<BucketTable>,
+    pub dump_watch: DumpWatch,
 }
 
 impl Classic {
@@ -76,7 +78,7 @@ impl Classic {
         check_memory(Demand::new_value(bytes), rule)?;
         let tables =
             sizes.map(|buckets| BucketTable::allocate(buckets, tuning.bucket_size)).collect::<Result<Vec<_>, _>>()?;
-        Ok(Self { tuning, items: 0, deletes: 0, tables: tables.into() })
+        Ok(Self { tuning, items: 0, deletes: 0, tables: tables.into(), dump_watch: DumpWatch::default() })
     }
 
     fn newest(&self) -> &BucketTable {
@@ -92,6 +94,9 @@ impl Classic {
         while !self.tables.iter_mut().rev().any(|table| table.put(hash)) {
             let newest = self.tables.len() - 1;
             if self.tables[newest].put_by_evicting(hash, self.tuning.max_iterations) {
+                if self.tables[newest].slots.size() > MAX_CHUNK_BYTES {
+                    self.dump_watch.note_move();
+                }
                 break;
             }
             self.grow(rule)?;
@@ -125,7 +130,10 @@ impl Classic {
         for index in (1..kept).rev() {
             let (older, newer) = self.tables.split_at_mut(index);
             let (moved, left) = newer[0].drain_into(older);
-            changed |= moved > 0;
+            if moved > 0 {
+                self.dump_watch.note_move();
+                changed = true;
+            }
             if left == 0 && index + 1 == kept {
                 kept = index;
                 changed = true;

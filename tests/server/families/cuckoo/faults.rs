@@ -2,7 +2,7 @@
 
 use crate::families::found;
 use crate::start;
-use crate::support::items;
+use crate::support::{Client, items};
 
 #[test]
 fn a_default_filter_takes_any_number_of_items_at_one_percent() {
@@ -52,4 +52,31 @@ fn an_empty_filter_has_a_dump() {
         client.load_chunks("CF", "copy", &chunks);
         assert_eq!(client.run("CF.INFO copy"), client.run("CF.INFO k"));
     }
+}
+
+/// A moved fingerprint may go from a chunk that is still to come into one that has gone.
+#[test]
+fn the_dump_of_a_classic_filter_fails_if_items_move_between_its_chunks() {
+    let (_server, mut client) = start();
+    let next_chunk = |client: &mut Client, key: &str, after: u64| {
+        client.get::<(u64, Vec<u8>)>(&format!("CF.SCANDUMP {key} {after}")).0
+    };
+    client.setup("CF.RESERVE tables 1024 LAYOUT CLASSIC");
+    let all = items("in", 0..1500);
+    found(&mut client, "CF.INSERT tables ITEMS", &all);
+    let after_first = next_chunk(&mut client, "tables", 1);
+    // These move items within the second table, which is one chunk.
+    found(&mut client, "CF.INSERT tables ITEMS", &items("more", 0..100));
+    next_chunk(&mut client, "tables", after_first);
+    // These start a compaction, which moves items to the first table.
+    found(&mut client, "CF.MDEL tables", &all[..200]);
+    client.refuses(&format!("CF.SCANDUMP tables {after_first}"), "items moved");
+    let chunks = client.scan_dump("CF", "tables");
+    client.load_chunks("CF", "copy", &chunks);
+    assert_eq!(found(&mut client, "CF.MEXISTS copy", &all[200..]), 1300);
+
+    client.setup("CF.RESERVE large 33554432 BUCKETSIZE 1 LAYOUT CLASSIC");
+    let after_first = next_chunk(&mut client, "large", 1);
+    client.get_with::<u64>("CF.BULKADD large LINES", items("in", 0..400_000).join("\n"));
+    assert!(client.run(&format!("CF.SCANDUMP large {after_first}")).contains("items moved"));
 }
