@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use sluice::base::memory::Footprint;
 use sluice::base::time::Millis;
 use sluice::families::bloom::core::{Describe, Filter, Kind};
+use sluice::structures::filter::Membership;
 use std::collections::HashMap;
 
 const WINDOW_MS: u64 = 10_000;
@@ -94,4 +95,18 @@ fn a_users_feed_takes_a_few_hundred_bytes() {
     }
     // With its key and the server's wrapper it then stays within 320.
     assert!(size_of::<Filter>() + feed.heap_bytes() <= 280, "{}", feed.heap_bytes());
+}
+
+#[test]
+fn it_is_past_its_capacity_when_one_window_has_more_distinct_items() {
+    for (new_each_half, returning, is_past) in [(450, 0, false), (600, 0, true), (0, 950, false), (100, 900, true)] {
+        let mut filter = feed(1e-9, 1000);
+        for half in 0..6 {
+            let now = START_MS + half * WINDOW_MS / 2;
+            let first_new = 10_000 + half * new_each_half;
+            add(&mut filter, 0..returning, now);
+            add(&mut filter, first_new..first_new + new_each_half, now);
+            assert_eq!(filter.is_past_capacity(), is_past && half > 0, "{new_each_half} {returning} {half}");
+        }
+    }
 }

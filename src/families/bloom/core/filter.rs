@@ -157,10 +157,7 @@ impl Membership for Filter {
     fn is_past_capacity(&self) -> bool {
         match self {
             Self::Plain(reservation, set) => set.is_past(reservation.capacity),
-            // An item that returns is in several generations, so their sum would be too high.
-            Self::Windowed(windowed) => {
-                windowed.generations.sets.iter().any(|set| set.items() > windowed.reservation.capacity)
-            }
+            Self::Windowed(windowed) => windowed.is_past_capacity(),
         }
     }
 

@@ -140,6 +140,16 @@ impl Windowed {
         Ok(())
     }
 
+    /// Whether two generations in a row, which span one window, have more distinct items than the capacity.
+    #[inline]
+    pub fn is_past_capacity(&self) -> bool {
+        let Generations { sets, renewed, .. } = &*self.generations;
+        let [newest, middle, oldest] = sets.each_ref().map(Set::items);
+        let in_newer_pair = newest.saturating_add(middle.saturating_sub(renewed[0]));
+        let in_older_pair = middle.saturating_add(oldest.saturating_sub(renewed[1]));
+        in_newer_pair.max(in_older_pair).max(oldest) > self.reservation.capacity
+    }
+
     /// When the oldest generation that holds any memory ages out.
     #[inline]
     pub fn forgets_at(&self) -> Option<Millis> {
