@@ -56,4 +56,8 @@ impl Nanos {
 impl Millis {
     /// No key expires later, which keeps the server's unchecked sums in range.
     pub const LATEST: Self = Self(1 << 62);
+
+    pub const fn ceil_seconds(self) -> u64 {
+        self.0.div_ceil(1000)
+    }
 }

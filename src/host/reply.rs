@@ -30,6 +30,13 @@ impl Context<'_> {
         self.reply_integer(value.try_into().unwrap_or(i64::MAX));
     }
 
+    pub fn reply_optional_count(self, value: Option<u64>) {
+        match value {
+            Some(value) => self.reply_count(value),
+            None => self.reply_null(),
+        }
+    }
+
     /// Redis 6.2 gives modules no booleans, so there it is 1 or 0 in RESP3 too.
     #[inline]
     pub fn reply_bool(self, value: bool) {
@@ -45,6 +52,13 @@ impl Context<'_> {
     pub fn reply_double(self, value: f64) {
         // SAFETY: the context is live.
         unsafe { api!(RedisModule_ReplyWithDouble)(self.count_reply(0), value) };
+    }
+
+    pub fn reply_optional_double(self, value: Option<f64>) {
+        match value {
+            Some(value) => self.reply_double(value),
+            None => self.reply_null(),
+        }
     }
 
     #[inline]

@@ -40,6 +40,8 @@ pub struct Creation {
     family: Family,
     /// The value of each option, by the server's word for it in lower case.
     values: BTreeMap<&'static str, String>,
+    /// What the old key had left to live, unless `--ex` was given.
+    seconds_left: Option<u64>,
 }
 
 /// A reply that is a map, with its numbers as text.
@@ -64,7 +66,7 @@ impl Creation {
             }
             values.insert(name, value.clone());
         }
-        Ok(Self { family, values })
+        Ok(Self { family, values, seconds_left: None })
     }
 
     pub fn is_default(&self) -> bool {
@@ -74,6 +76,13 @@ impl Creation {
     /// Takes from `old_key` each option that was not given, and does not rule out one that was.
     pub fn inherit(&mut self, server: &mut Server, old_key: &str) -> Result<(), Fault> {
         let mut old = options_of(server, self.family, old_key)?;
+        let seconds_left: i64 = server.call(cmd("TTL").arg(old_key))?;
+        if seconds_left < 0 {
+            // The key has been made to persist, and adds no longer renew it.
+            old.remove("ex");
+        } else if !self.values.contains_key("ex") {
+            self.seconds_left = Some(seconds_left.max(1) as u64);
+        }
         let not_in_classic = if self.family == Bf { "window" } else { "error" };
         if self.values.contains_key(not_in_classic) {
             old.remove("layout");
@@ -98,14 +107,16 @@ impl Creation {
         self.family.command("BULKADD", key).arg(values).arg("LINES").arg("").take()
     }
 
-    /// At least the window, as on the server. That has checked both numbers, once it has created a key.
+    /// The load counts as an add, so it renews a window's key for at least the window, and never brings an expiry
+    /// forward. The server has checked both numbers, once it has created a key.
     pub fn seconds_to_live(&self) -> Option<u64> {
         let seconds = |name| Some(self.values.get(name)?.parse::<f64>().ok()?.ceil() as u64);
-        Some(seconds("ex")?.max(seconds("window").unwrap_or(0)))
+        let renewal = seconds("ex").map(|ex| ex.max(seconds("window").unwrap_or(0)));
+        renewal.max(self.seconds_left)
     }
 }
 
-/// The options that would create a key like this one, with the time that it has left to live.
+/// The options that would create a key like this one.
 fn options_of(server: &mut Server, family: Family, key: &str) -> Result<BTreeMap<&'static str, String>, Fault> {
     let mut fields: Fields = server.call(&family.command("INFO", key))?;
     if family != Pf {
@@ -116,6 +127,7 @@ fn options_of(server: &mut Server, family: Family, key: &str) -> Result<BTreeMap
         ("error", "requested_error_rate"),
         ("window", "window"),
         ("slices", "slices"),
+        ("ex", "ex"),
         ("layout", "layout"),
         ("precision", "precision"),
         ("expansion", "Expansion rate"),
@@ -133,10 +145,6 @@ fn options_of(server: &mut Server, family: Family, key: &str) -> Result<BTreeMap
     if family == Cf && options["layout"] == "classic" {
         let capacity = options["capacity"].parse().unwrap_or(u64::MAX).min(MOST_CLASSIC_CF_CAPACITY);
         options.insert("capacity", capacity.to_string());
-    }
-    let seconds_left: i64 = server.call(cmd("TTL").arg(key))?;
-    if seconds_left >= 0 {
-        options.insert("ex", seconds_left.max(1).to_string());
     }
     Ok(options)
 }

@@ -3,7 +3,9 @@
 use super::creation::Layout;
 use super::family::{FilterFamily, StoredFilter};
 use super::key::FilterRef;
+use super::window::MaybeWindowed;
 use crate::base::memory::Footprint;
+use crate::base::time::Millis;
 use crate::host::Context;
 use crate::in_either_layout;
 use crate::structures::filter::{ByLayout, Membership};
@@ -28,28 +30,19 @@ pub fn bytes_of<F: FilterFamily>(filter: FilterRef<F>) -> u64 {
     bytes as u64
 }
 
-pub fn reply_optional(context: Context, value: Option<u64>) {
-    match value {
-        Some(value) => context.reply_count(value),
-        None => context.reply_null(),
-    }
-}
-
 pub fn reply<F: FilterFamily>(context: Context, filter: FilterRef<F>, stats: Stats) {
-    context.reply_map(10);
+    context.reply_map(11);
     context.reply_field(c"layout").reply_word(Layout::of(&filter).name());
-    context.reply_field(c"requested_error_rate");
-    match stats.requested_error {
-        Some(rate) => context.reply_double(rate),
-        None => context.reply_null(),
-    }
+    context.reply_field(c"requested_error_rate").reply_optional_double(stats.requested_error);
     context.reply_field(c"estimated_error_rate").reply_double(stats.estimated_error);
     context.reply_field(c"capacity").reply_count(stats.capacity);
     context.reply_field(c"items").reply_count(stats.items);
     context.reply_field(c"layers").reply_count(stats.layers);
     context.reply_field(c"bytes").reply_count(bytes_of::<F>(filter));
-    reply_optional(context.reply_field(c"window"), stats.window_seconds);
+    context.reply_field(c"window").reply_optional_count(stats.window_seconds);
     context.reply_field(c"reserved_capacity").reply_count(stats.reserved_capacity);
     let is_past_capacity = in_either_layout!(filter, filter => filter.is_past_capacity());
     context.reply_field(c"past_capacity").reply_count(is_past_capacity.into());
+    let renewal = if let ByLayout::Blocked(filter) = filter { filter.renewal(None) } else { None };
+    context.reply_field(c"ex").reply_optional_count(renewal.map(Millis::ceil_seconds));
 }

@@ -1,7 +1,9 @@
 //! What a key holds at the moment of a call.
 
+use super::creation::renewal;
 use super::family::{ShapeOf, SketchFamily, WindowFamily, WindowType};
 use crate::base::memory::Footprint;
+use crate::base::time::Millis;
 use crate::host::{CommandResult, Context, Error, Key};
 use crate::structures::ring::{Parts, Slice, Window};
 
@@ -68,11 +70,13 @@ pub struct Stats<F: WindowFamily> {
     pub shape: ShapeOf<F>,
     pub bytes: usize,
     pub window: Option<Window>,
+    /// The time to live that each add renews.
+    pub renewal: Option<Millis>,
 }
 
 impl<F: WindowFamily> Stats<F> {
     pub fn of_plain(sketch: &F::Sketch) -> Self {
-        Self { shape: sketch.shape(), bytes: size_of_val(sketch) + sketch.heap_bytes(), window: None }
+        Self { shape: sketch.shape(), bytes: size_of_val(sketch) + sketch.heap_bytes(), window: None, renewal: None }
     }
 
     /// `None` for a missing key, and an error for any value but a window.
@@ -82,24 +86,19 @@ impl<F: WindowFamily> Stats<F> {
             shape: ring.shape,
             bytes: size_of_val(ring) + ring.heap_bytes(),
             window: Some(ring.window),
+            renewal: renewal(ring, None),
         }))
     }
 
     /// Replies with a map that starts with the family's own fields.
     pub fn reply(&self, context: Context, own_fields: usize, reply_own_fields: impl FnOnce()) {
-        context.reply_map(own_fields + 3);
+        context.reply_map(own_fields + 4);
         reply_own_fields();
         context.reply_field(c"bytes").reply_count(self.bytes as u64);
-        match self.window {
-            Some(window) => {
-                context.reply_field(c"window").reply_double(window.span().0 as f64 / 1000.0);
-                context.reply_field(c"slices").reply_count(window.slices());
-            }
-            None => {
-                context.reply_field(c"window").reply_null();
-                context.reply_field(c"slices").reply_null();
-            }
-        }
+        let seconds = self.window.map(|window| window.span().0 as f64 / 1000.0);
+        context.reply_field(c"window").reply_optional_double(seconds);
+        context.reply_field(c"slices").reply_optional_count(self.window.map(Window::slices));
+        context.reply_field(c"ex").reply_optional_count(self.renewal.map(Millis::ceil_seconds));
     }
 }
 

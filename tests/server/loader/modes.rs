@@ -3,7 +3,7 @@
 use super::program::{Loading, STAGING, check, lines, load};
 use crate::families::found;
 use crate::start;
-use crate::support::{Setup, items, wait_until};
+use crate::support::{Client, Setup, items, wait_until};
 
 #[test]
 fn it_fills_each_kind_of_key_from_a_file_or_standard_input() {
@@ -118,6 +118,26 @@ fn a_replacement_has_the_old_keys_options_unless_others_are_given() {
         load(&server, &format!("cf c input --replace {options}"), "new").succeeds();
         assert!(client.run("CF.STATS c").contains(stats), "{options}");
         assert!((4000..=5000).contains(&client.get::<i64>("TTL c")));
+    }
+}
+
+#[test]
+fn a_replacement_with_a_window_is_renewed_as_the_old_key_was() {
+    let (server, mut client) = start();
+    for family in ["bf", "pf"] {
+        let seconds_left_after_an_add = |client: &mut Client| {
+            client.setup(&format!("EXPIRE k 150\n{family}.ADD k later"));
+            client.get::<i64>("TTL k")
+        };
+        client.setup(&format!("UNLINK k\n{family}.INSERT k WINDOW 100 EX 5000 ITEMS old\nEXPIRE k 1000"));
+        load(&server, &format!("{family} k input --replace"), "new").succeeds();
+        assert!(client.get::<i64>("TTL k") > 4000, "{family}");
+        assert!(seconds_left_after_an_add(&mut client) > 4000, "{family}");
+
+        client.setup(&format!("UNLINK k\n{family}.INSERT k WINDOW 100 ITEMS old\nEXPIRE k 1000"));
+        load(&server, &format!("{family} k input --replace"), "new").succeeds();
+        assert!((900..=1000).contains(&client.get::<i64>("TTL k")), "{family}");
+        assert!(seconds_left_after_an_add(&mut client) <= 150, "{family}");
     }
 }
 

@@ -136,7 +136,7 @@ fn assert_windows_of_release_3(client: &mut Client) {
     ] {
         client.check(words, reply);
     }
-    assert!(client.run("CMS.STATS empty").ends_with("window 0.5 slices 5"));
+    assert!(client.run("CMS.STATS empty").contains("window 0.5 slices 5 "));
     assert!(client.get::<i64>("TTL created-TOPK") > 0);
 }
 

@@ -103,7 +103,7 @@ fn every_copy_forgets_at_the_same_moment_and_frees_the_slices_with_no_call() {
                 (1..300).contains(&client.info(&format!("sluice_windowed_{label}_bytes")))
             });
             assert_eq!(count(client, family), 0);
-            assert!(client.run(&format!("{family}.{stats} {family}")).ends_with("window 1 slices 4"));
+            assert!(client.run(&format!("{family}.{stats} {family}")).contains("window 1 slices 4 "));
         }
     }
 }
@@ -270,8 +270,8 @@ fn bad_options_are_named_and_create_nothing() {
         }
         client.setup(&format!("{family}.INSERT a WINDOW 0.25 ITEMS 1\n{family}.INSERT b ITEMS 1"));
         client.setup(&format!("{family}.INSERT b WINDOW 9 NOCREATE ITEMS 2"));
-        assert!(client.run(&format!("{family}.{stats} a")).ends_with("window 0.25 slices 12"));
-        assert!(client.run(&format!("{family}.{stats} b")).ends_with("window nil slices nil"));
+        assert!(client.run(&format!("{family}.{stats} a")).contains("window 0.25 slices 12 "));
+        assert!(client.run(&format!("{family}.{stats} b")).ends_with("window nil slices nil ex nil"));
         client.setup("FLUSHALL");
     }
     for (call, error) in [

@@ -3,7 +3,7 @@
 use super::super::core::{Describe, PartStats};
 use super::super::family::Bloom;
 use crate::command::filters::key::{self, FilterRef};
-use crate::command::filters::stats::{self, Stats, bytes_of, reply_optional};
+use crate::command::filters::stats::{self, Stats, bytes_of};
 use crate::command::params::KEY;
 use crate::command::{Args, choose};
 use crate::host::{Call, Command, CommandResult, Param, handler, now_ms};
@@ -66,7 +66,10 @@ fn info(Call { context, mut keys, argv }: Call) -> CommandResult {
         Some(_) => context.reply_array(1),
     }
     for (_, name, value) in fields.into_iter().filter(|&(field, ..)| chosen.is_none_or(|chosen| chosen == field)) {
-        reply_optional(if has_names { context.reply_field(name) } else { context }, value);
+        if has_names {
+            context.reply_field(name);
+        }
+        context.reply_optional_count(value);
     }
     Ok(())
 }

@@ -147,6 +147,7 @@ impl Windowed {
         let [newest, middle, oldest] = sets.each_ref().map(Set::items);
         let in_newer_pair = newest.saturating_add(middle.saturating_sub(renewed[0]));
         let in_older_pair = middle.saturating_add(oldest.saturating_sub(renewed[1]));
+        // The oldest may have lost items to the newest, which its pair lacks.
         in_newer_pair.max(in_older_pair).max(oldest) > self.reservation.capacity
     }
 

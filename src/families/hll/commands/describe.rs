@@ -42,7 +42,8 @@ fn info(Call { context, mut keys, argv }: Call) -> CommandResult {
     let (stats, encoding) = match operand(&key)? {
         Some(Operand::Native(sketch)) => (Stats::<Distinct>::of_plain(sketch), encoding_of([sketch].into_iter())),
         Some(Operand::Builtin(string)) => {
-            let stats = Stats { shape: Precision::BUILTIN, bytes: key.string_len().unwrap_or(0), window: None };
+            let stats =
+                Stats { shape: Precision::BUILTIN, bytes: key.string_len().unwrap_or(0), window: None, renewal: None };
             (stats, if string.is_dense() { c"builtin-dense" } else { c"builtin-sparse" })
         }
         None => {
