@@ -14,7 +14,7 @@ pub struct Options {
     /// Build a new key aside, and put it in place only if the whole load succeeds
     #[arg(long)]
     pub replace: bool,
-    /// Let --replace put fewer than half as many items in the old key's place
+    /// Let --replace put far fewer items in the old key's place
     #[arg(long, requires = "replace")]
     pub allow_shrink: bool,
     /// Fail if the key is missing

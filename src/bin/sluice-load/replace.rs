@@ -27,8 +27,20 @@ pub fn run(options: &Options, creation: Creation, input: &mut Input) -> Result<S
     let mut replacement =
         Replacement::begin(options, creation).map_err(|cause| Failure::untouched(&options.key, cause))?;
     let (summary, mut filler) = replacement.build(input).map_err(|cause| replacement.abandon(cause))?;
-    replacement.swap(&mut filler)?;
+    replacement.swap(&mut filler, &summary)?;
     Ok(report::of_load(options, &summary, &filler))
+}
+
+/// Refuses a list so much shorter than the old one that a part of it is probably missing.
+fn check_shrink(old_items: u64, new_items: u64, summary: &Summary) -> Result {
+    // Many whole files lack a last line end too, so that alone is no fault.
+    let (least_share, sign) =
+        if summary.ends_mid_line { (0.95, ", and the input's last line has no line end") } else { (0.5, "") };
+    if (new_items as f64) < least_share * old_items as f64 {
+        let shrink = format!("{new_items} items would replace {old_items}{sign}");
+        return Err(format!("{shrink}; check that the input is whole, or give --allow-shrink").into());
+    }
+    Ok(())
 }
 
 impl<'a> Replacement<'a> {
@@ -56,11 +68,11 @@ impl<'a> Replacement<'a> {
     }
 
     /// Checks and renames, again and again while a Cluster redirects the rename or puts it off.
-    fn swap(&mut self, filler: &mut Filler) -> Result<(), Failure> {
+    fn swap(&mut self, filler: &mut Filler, summary: &Summary) -> Result<(), Failure> {
         let key = &self.options.key;
         let start = Instant::now();
         loop {
-            self.check_before_swap(filler).map_err(|cause| self.abandon(cause))?;
+            self.check_before_swap(filler, summary).map_err(|cause| self.abandon(cause))?;
             match self.staging.rename(&mut self.server, key, self.seconds_to_live) {
                 Ok(_) => return self.server.confirm_primary().map_err(|cause| self.in_doubt(cause)),
                 Err(fault @ Fault::NoReply(_)) => return self.settle_lost_reply(fault, filler),
@@ -73,7 +85,7 @@ impl<'a> Replacement<'a> {
         }
     }
 
-    fn check_before_swap(&mut self, filler: &mut Filler) -> Result {
+    fn check_before_swap(&mut self, filler: &mut Filler, summary: &Summary) -> Result {
         let Options { family, key, allow_shrink, .. } = self.options;
         self.server.confirm_primary()?;
         let old_counts = Counts::read(&mut self.server, *family, key).map_err(|fault| fault.about(key))?;
@@ -81,11 +93,8 @@ impl<'a> Replacement<'a> {
         // This is the last call before the rename, so that both go to the same node.
         filler.verify(&mut self.server, &self.staging.name)?;
 
-        let old_items = self.old_counts.unwrap_or_default().held;
-        let new_items = filler.counts().held;
-        if 2 * new_items < old_items && !allow_shrink {
-            let shrink = format!("{new_items} items would replace {old_items}");
-            return Err(format!("{shrink}; check that the input is whole, or give --allow-shrink").into());
+        if !allow_shrink {
+            check_shrink(self.old_counts.unwrap_or_default().held, filler.counts().held, summary)?;
         }
         stop_if_signalled()
     }

@@ -142,6 +142,22 @@ fn a_replacement_with_a_window_is_renewed_as_the_old_key_was() {
 }
 
 #[test]
+fn a_shorter_list_that_ends_in_the_middle_of_a_line_replaces_nothing() {
+    let (server, mut client) = start();
+    let whole = lines(0..10_000);
+    let cut_off = &whole[..whole.find("n-9000").unwrap() + 3];
+    for (options, heading) in [("", ""), ("--column id --comment #", "id\n")] {
+        let replace = |text: &str| load(&server, &format!("cf k input --replace {options}"), [heading, text].concat());
+        replace(&whole).succeeds();
+        let before = client.digest();
+        replace(cut_off).fails_with("no line end").fails_with("--allow-shrink");
+        assert_eq!(client.digest(), before);
+        replace(lines(0..9900).trim_end()).succeeds();
+        replace(&lines(0..9000)).succeeds();
+    }
+}
+
+#[test]
 fn writers_can_add_to_a_replacement_and_a_second_load_is_refused() {
     let (server, mut client) = start();
     let first =

@@ -40,6 +40,8 @@ pub struct Summary {
     /// In quotes.
     pub first_item: Option<String>,
     pub empty_cells: u64,
+    /// Whether any file's last line has no line end, as when it was cut off.
+    pub ends_mid_line: bool,
     titles: u64,
     repeated_headings: u64,
     items_like_heading: u64,
@@ -158,9 +160,12 @@ fn read_files(options: &InputOptions, progress: &ProgressBar, sender: &SyncSende
         chunk.push(item);
         chunk.lines().len() < CHUNK_BYTES || sender.send(Message::Chunk(std::mem::take(&mut chunk))).is_ok()
     };
-    let mut read_file = |path: &Path| {
+    let mut read_file = |path: &Path| -> Result {
         let text = Text::open(path, options, progress)?;
-        Entries::new(path, text, options, &mut summary)?.read(&rules, &mut summary, &mut take)
+        let is_mid_line = text.is_mid_line.clone();
+        Entries::new(path, text, options, &mut summary)?.read(&rules, &mut summary, &mut take)?;
+        summary.ends_mid_line |= is_mid_line.get();
+        Ok(())
     };
     let outcome = options.files.iter().try_for_each(|path| {
         let name = if is_standard_input(path) { "standard input".into() } else { format!("{path:?}") };

@@ -6,9 +6,11 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
 use regex::bytes::Regex;
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
+use std::rc::Rc;
 
 pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const BUFFER_BYTES: usize = 64 << 10;
@@ -28,6 +30,8 @@ pub struct Text {
     pub reader: Box<dyn BufRead>,
     /// How many of the file's lines came before those of `reader`.
     pub skipped_lines: u64,
+    /// Whether what has been read so far ends in the middle of a line.
+    pub is_mid_line: Rc<Cell<bool>>,
 }
 
 pub fn is_standard_input(path: &Path) -> bool {
@@ -49,7 +53,7 @@ impl Text {
         let file = progress.wrap_read(file);
         let bytes =
             if has_extension(path, "gz") { buffered(Unpacked(MultiGzDecoder::new(file))) } else { buffered(file) };
-        let mut text = Self { reader: bytes, skipped_lines: 0 };
+        let mut text = Self { reader: bytes, skipped_lines: 0, is_mid_line: Rc::default() };
 
         let start = text.peek(8)?;
         if let Some((_, advice)) = SIGNATURES.iter().find(|(signature, _)| start.starts_with(signature))
@@ -65,6 +69,7 @@ impl Text {
         } else if start.starts_with(BYTE_ORDER_MARK) {
             text.reader.consume(BYTE_ORDER_MARK.len());
         }
+        text.reader = buffered(Watched { source: text.reader, is_mid_line: text.is_mid_line.clone() });
         text.skip_lines(options.skip_lines)?;
         if let Some(marker) = &options.comment {
             text.reader = buffered(Uncommented::new(text.reader, marker)?);
@@ -111,6 +116,22 @@ impl<R: Read> Read for Unpacked<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let explain = |error: io::Error| io::Error::other(format!("the archive is damaged or cut off: {error}"));
         self.0.read(buffer).map_err(explain)
+    }
+}
+
+/// Notes how the latest bytes end.
+struct Watched {
+    source: Box<dyn BufRead>,
+    is_mid_line: Rc<Cell<bool>>,
+}
+
+impl Read for Watched {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.source.read(buffer)?;
+        if let Some(last) = buffer[..length].last() {
+            self.is_mid_line.set(!b"\r\n".contains(last));
+        }
+        Ok(length)
     }
 }
 
