@@ -5,10 +5,10 @@
 //! although only some of them are read.
 
 use super::centroid::{Centroid, total};
+use super::merge::merge_two;
 use crate::base::simd;
 use fearless_simd::{dispatch, f64x8, prelude::*};
 use smallvec::SmallVec;
-use std::hint::select_unpredictable;
 
 /// This bounds the work that adds leave to a read.
 const MOST_WAITING: usize = 2048;
@@ -129,23 +129,14 @@ fn move_up<S: Simd>(simd: S, list: &mut [Centroid], count: usize) {
     }
 }
 
-/// Does what [`insert_few`] does, a centroid at a time and without a branch that depends on the values.
-fn insert_many(list: &mut [Centroid], mut unmoved: usize, values: &[f64]) {
-    let mut values_left = values.len();
-    while values_left > 0 && unmoved > 0 {
-        let centroid = list[unmoved - 1];
-        let value = values[values_left - 1];
-        let is_centroid_last = centroid.mean > value;
-        let mean = select_unpredictable(is_centroid_last, centroid.mean, value);
-        // A signed integer becomes a double in one instruction.
-        let end = centroid.end + values_left as i64 as f64;
-        list[unmoved + values_left - 1] = Centroid { mean, end };
-        unmoved -= usize::from(is_centroid_last);
-        values_left -= usize::from(!is_centroid_last);
+/// Does what [`insert_few`] does, with a step for every centroid.
+fn insert_many(list: &mut [Centroid], placed: usize, values: &[f64]) {
+    let (centroids, singles) = list.split_at_mut(placed);
+    for (count, (single, &mean)) in (1..).zip(singles.iter_mut().zip(values)) {
+        *single = Centroid { mean, end: f64::from(count) };
     }
-    for (index, &mean) in values[..values_left].iter().enumerate() {
-        list[index] = Centroid { mean, end: (index + 1) as f64 };
-    }
+    let merged = merge_two(centroids, singles);
+    list.copy_from_slice(&merged);
 }
 
 #[cfg(test)]

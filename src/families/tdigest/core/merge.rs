@@ -6,12 +6,12 @@
 //! each starts in the two lists, and the stretches take their steps in turn, which the processor overlaps. This is known
 //! as the merge path.
 
-use super::centroid::{Centroid, total};
+use super::centroid::Centroid;
 use super::search::first_that;
 use std::borrow::Cow;
 use std::hint::select_unpredictable;
 
-const STRETCHES: usize = 4;
+const STRETCHES: usize = 6;
 
 /// All the centroids of `lists`, by mean. Those that are equal keep the order of their lists.
 pub fn merge_all<'a>(lists: &[&'a [Centroid]]) -> Cow<'a, [Centroid]> {
@@ -25,32 +25,32 @@ pub fn merge_all<'a>(lists: &[&'a [Centroid]]) -> Cow<'a, [Centroid]> {
     }
 }
 
-fn merge_two(left: &[Centroid], right: &[Centroid]) -> Vec<Centroid> {
+pub fn merge_two(left: &[Centroid], right: &[Centroid]) -> Vec<Centroid> {
     let len = left.len() + right.len();
     let steps = len.div_ceil(STRETCHES);
     // The last stretches may overlap, and then write the same centroids.
     let starts: [usize; STRETCHES] = std::array::from_fn(|stretch| (stretch * steps).min(len - steps));
-    let mut taken_from_left = starts.map(|start| count_from_left(left, right, start));
+    // Each is filled from its back. These are how many centroids of `left` lie before its filled part.
+    let mut left_counts = starts.map(|start| count_from_left(left, right, start + steps));
     let mut merged = vec![Centroid::default(); len];
-    for step in 0..steps {
-        for (start, from_left) in starts.iter().zip(&mut taken_from_left) {
+    for step in (0..steps).rev() {
+        for (start, left_count) in starts.iter().zip(&mut left_counts) {
             let place = start + step;
-            let left_mean = mean_at(left, *from_left);
-            let right_mean = mean_at(right, place - *from_left);
-            let is_left_next = left_mean <= right_mean;
-            *from_left += usize::from(is_left_next);
-            let from_right = place + 1 - *from_left;
-            let mean = f64::from_bits(select_unpredictable(is_left_next, left_mean.to_bits(), right_mean.to_bits()));
-            merged[place] = Centroid { mean, end: total(&left[..*from_left]) + total(&right[..from_right]) };
+            let of_left = last_of_first(left, *left_count);
+            let of_right = last_of_first(right, place + 1 - *left_count);
+            let is_left_last = of_left.mean > of_right.mean;
+            let mean = select_unpredictable(is_left_last, of_left.mean, of_right.mean);
+            merged[place] = Centroid { mean, end: of_left.end + of_right.end };
+            *left_count -= usize::from(is_left_last);
         }
     }
     merged
 }
 
-/// Past the end of the list it is above every mean.
+/// The last of the first `count` centroids. For none, it is below all others and weighs nothing.
 #[inline(always)]
-fn mean_at(list: &[Centroid], index: usize) -> f64 {
-    list.get(index).map_or(f64::INFINITY, |centroid| centroid.mean)
+fn last_of_first(list: &[Centroid], count: usize) -> &Centroid {
+    list.get(count.wrapping_sub(1)).unwrap_or(&Centroid { mean: f64::NEG_INFINITY, end: 0.0 })
 }
 
 /// How many of the first `count` merged centroids come from `left`.
