@@ -137,7 +137,7 @@ fn join_neighbours(
         let start = total(&list[..first]);
         let mut after = first + 1;
         if first > 0 {
-            let most_weight = by_rank.most_weight_at(start).min(by_rank.heaviest);
+            let most_weight = lesser(by_rank.most_weight_at(start), by_rank.heaviest);
             let highest_mean = by_value.map_or(f64::INFINITY, |rule| rule.width.above(list[first].mean));
             let fits = |next: &&Centroid| {
                 let weight = next.end - start;
@@ -187,5 +187,11 @@ fn joined(parts: &[Centroid], start: f64) -> Centroid {
         half_distance += (pair[1].mean * 0.5 - first.mean * 0.5) * share;
     }
     let mean = first.mean + half_distance + half_distance;
-    Centroid { mean: mean.min(last.mean), end: last.end }
+    Centroid { mean: lesser(mean, last.mean), end: last.end }
+}
+
+/// One instruction, where `f64::min` takes six to allow for a NaN.
+#[inline(always)]
+fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
 }
