@@ -2,29 +2,12 @@
 //!
 //! An increment goes to the item's cell in each row, and the item's count is the least of those cells. A
 //! *conservative* update (Estan and Varghese, 2002, <https://doi.org/10.1145/633025.633056>) works out the new count
-//! first, and raises only the cells that are below it. The cells are little-endian, as they are stored.
+//! first, and raises only the cells that are below it.
 
+use super::cell::{CellSize, cell, largest, read, sized};
 use crate::base::limits::MAX_COUNT;
-use crate::base::memory::{self, Demand, Footprint, MemoryRule, OutOfMemory, Relocator, size_class};
-use crate::base::simd;
+use crate::base::memory::{Footprint, MemoryRule, OutOfMemory, Relocator, size_class};
 use crate::structures::grid::GridShape;
-use crate::structures::ring::Slice;
-use fearless_simd::dispatch;
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum CellSize {
-    One = 1,
-    Two = 2,
-    /// RedisBloom's.
-    Four = 4,
-    Eight = 8,
-}
-
-impl CellSize {
-    pub fn of(bytes: u64) -> Option<Self> {
-        [Self::One, Self::Two, Self::Four, Self::Eight].into_iter().find(|&size| size as u64 == bytes)
-    }
-}
 
 /// Which of an item's cells an increment raises.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -32,35 +15,6 @@ pub enum Update {
     Plain,
     /// A cell then no longer holds the sum of its items, so nothing may be taken from it.
     Conservative,
-}
-
-/// Calls a function that is generic over the bytes of a cell.
-macro_rules! sized {
-    ($size:expr, $function:ident($($argument:expr),*)) => {
-        match $size {
-            CellSize::One => $function::<1>($($argument),*),
-            CellSize::Two => $function::<2>($($argument),*),
-            CellSize::Four => $function::<4>($($argument),*),
-            CellSize::Eight => $function::<8>($($argument),*),
-        }
-    };
-}
-
-/// The largest count of a cell. It must fit an integer reply.
-const fn largest(cell_bytes: usize) -> u64 {
-    if cell_bytes < 8 { (1 << (8 * cell_bytes)) - 1 } else { MAX_COUNT }
-}
-
-#[inline(always)]
-fn read<const BYTES: usize>(cell: [u8; BYTES]) -> u64 {
-    let mut word = [0; 8];
-    word[..BYTES].copy_from_slice(&cell);
-    u64::from_le_bytes(word)
-}
-
-#[inline(always)]
-fn cell<const BYTES: usize>(count: u64) -> [u8; BYTES] {
-    std::array::from_fn(|byte| count.to_le_bytes()[byte])
 }
 
 /// All that a sketch is made with.
@@ -75,20 +29,6 @@ impl Shape {
     /// Whether every RedisBloom can hold such a sketch.
     pub fn is_classic(self) -> bool {
         self.cell_size == CellSize::Four && self.update == Update::Plain
-    }
-
-    /// Whether a sketch of this shape may be the sum of some of the shape `source`.
-    pub fn check_source(self, source: Self) -> Result<(), MergeError> {
-        if source.rows != self.rows {
-            return Err(MergeError::OtherShape);
-        }
-        if source.cell_size != self.cell_size {
-            return Err(MergeError::OtherCellSize);
-        }
-        if self.update == Update::Plain && source.update == Update::Conservative {
-            return Err(MergeError::ConservativeIntoPlain);
-        }
-        Ok(())
     }
 }
 
@@ -116,16 +56,6 @@ pub enum OnOverflow {
     Stop,
     /// As RedisBloom does.
     Saturate,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum MergeError {
-    OtherShape,
-    OtherCellSize,
-    /// The sum would take negative increments, and its counts could then be too low.
-    ConservativeIntoPlain,
-    OutOfRange,
-    Memory(OutOfMemory),
 }
 
 impl Sketch {
@@ -179,18 +109,6 @@ impl Sketch {
             Update::Plain => sized!(self.cell_size, add_plainly(self, increments, on_overflow, report)),
             Update::Conservative => sized!(self.cell_size, add_conservatively(self, increments, on_overflow, report)),
         }
-    }
-
-    /// The sum of `parts`, each times its weight. They have this sketch's shape.
-    pub fn weighted_sum(&self, parts: &[(&Self, i128)], rule: MemoryRule) -> Result<Self, MergeError> {
-        parts.iter().try_for_each(|(part, _)| self.shape().check_source(part.shape()))?;
-        let total = exact_sum(parts, |part| part.total).ok_or(MergeError::OutOfRange)?;
-        // The old cells go as soon as these replace them.
-        let bytes = self.cells.len();
-        rule(Demand::new_value(bytes as u64)).map_err(MergeError::Memory)?;
-        let mut cells = memory::zeroed(bytes).map_err(MergeError::Memory)?;
-        sized!(self.cell_size, sum_cells(&mut cells, parts)).ok_or(MergeError::OutOfRange)?;
-        Ok(Self { total, cells, ..*self })
     }
 }
 
@@ -286,51 +204,6 @@ fn redo<const BYTES: usize>(cells: &mut [[u8; BYTES]], places: &[u32], increment
         let saturated = cell(read(before).saturating_add_signed(increment).min(largest(BYTES)));
         cells[place as usize] = if is_refused { before } else { saturated };
     }
-}
-
-/// `None` if it is negative, or does not fit an integer reply.
-fn exact_sum(parts: &[(&Sketch, i128)], count: impl Fn(&Sketch) -> u64) -> Option<u64> {
-    let mut sum = 0i128;
-    for &(part, weight) in parts {
-        let term = weight.checked_mul(count(part).into())?;
-        sum = sum.checked_add(term)?;
-    }
-    u64::try_from(sum).ok().filter(|&sum| sum <= MAX_COUNT)
-}
-
-/// `None` if a sum does not fit its cell.
-fn sum_cells<const BYTES: usize>(out: &mut [u8], parts: &[(&Sketch, i128)]) -> Option<()> {
-    /// The sums of a piece stay in the first-level cache.
-    const PIECE: usize = 1024;
-    let out = out.as_chunks_mut::<BYTES>().0;
-    let all_weights = parts.iter().fold(0u128, |sum, (_, weight)| sum.saturating_add(weight.unsigned_abs()));
-    let may_wrap = BYTES == 8 || all_weights.saturating_mul(largest(BYTES).into()) > i64::MAX as u128;
-    if may_wrap {
-        for (index, out) in out.iter_mut().enumerate() {
-            let sum = exact_sum(parts, |part| read(part.cells.as_chunks::<BYTES>().0[index]));
-            *out = cell(sum.filter(|&sum| sum <= largest(BYTES))?);
-        }
-        return Some(());
-    }
-    // No sum can wrap, and a negative one has its top bits set.
-    let all_bits = dispatch!(simd::level(), _simd => {
-        let mut all_bits = 0;
-        for (start, out) in (0..).step_by(PIECE).zip(out.chunks_mut(PIECE)) {
-            let mut sums = [0u64; PIECE];
-            for &(part, weight) in parts {
-                let cells = part.cells.as_chunks::<BYTES>().0;
-                for (sum, &count) in sums.iter_mut().zip(&cells[start..]) {
-                    *sum = sum.wrapping_add(read(count).wrapping_mul(weight as u64));
-                }
-            }
-            for (out, sum) in out.iter_mut().zip(sums) {
-                *out = cell(sum);
-                all_bits |= sum;
-            }
-        }
-        all_bits
-    });
-    (all_bits <= largest(BYTES)).then_some(())
 }
 
 impl Footprint for Sketch {
