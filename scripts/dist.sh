@@ -20,7 +20,7 @@ fi
 (cd src && cargo zigbuild --locked --release --features loader --target "$target$suffix" --target-dir "$1")
 rm -rf "$folder"
 mkdir -p "$folder"
-cp -r "$1/$target/release/"{libsluice.so,sluice-load,sluice-check} LICENSE README.md CHANGELOG.md docs docs/sluice.conf "$folder"
+cp -r "$1/$target/release/"{libsluice.so,sluice-load,sluice-check} LICENSE README.md CHANGELOG.md adapters docs docs/sluice.conf "$folder"
 
 newest=$(readelf --version-info "$folder/libsluice.so" | sed -n 's/.*GLIBC_\([0-9.]*\).*/\1/p' | cat - <(echo $glibc) | sort -V | tail -n 1)
 if [ "$newest" != $glibc ]; then
