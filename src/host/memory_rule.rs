@@ -9,7 +9,7 @@
 
 use super::eviction::{self, Asker, Lifetime, Policy};
 use super::server::{self, InfoSection};
-use crate::base::memory::{self, Demand, Limit, OutOfMemory};
+use crate::base::memory::{self, Demand, MemoryLimit, OutOfMemory};
 use redis_module::raw;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -22,7 +22,7 @@ const MOST_HEADROOM: u64 = 4 << 20;
 
 /// The server's memory, and the limit on it.
 struct Account {
-    limit: Limit,
+    limit: MemoryLimit,
     policy: Policy,
     used: u64,
     /// The part of `used` that is keys and values.
@@ -35,7 +35,7 @@ impl Account {
         let used = info.number(c"used_memory");
         let (limit, used) = match info.number(c"maxmemory") {
             0 => (memory::system_limit(info.number(c"total_system_memory")), used),
-            bytes => (Limit::MaxMemory(bytes), used.saturating_sub(info.number(c"mem_not_counted_for_evict"))),
+            bytes => (MemoryLimit::MaxMemory(bytes), used.saturating_sub(info.number(c"mem_not_counted_for_evict"))),
         };
         Self { limit, policy: Policy::read(&info), used, dataset: info.number(c"used_memory_dataset") }
     }

@@ -6,7 +6,7 @@
 use crate::base::codec::{DecodeError, Sink, Source, narrow, require};
 use crate::base::hash::murmur2;
 use crate::base::limits::{MAX_CLASSIC_ARRAY_BYTES, work_of_a_probe};
-use crate::base::memory::{self, Demand, Limit, MemoryRule, OutOfMemory};
+use crate::base::memory::{self, Demand, MemoryLimit, MemoryRule, OutOfMemory};
 use crate::base::simd;
 use arrayvec::ArrayVec;
 use fearless_simd::dispatch;
@@ -48,7 +48,7 @@ impl GridShape {
     pub fn bytes(self, cell_bytes: usize) -> Result<u64, OutOfMemory> {
         match self.cells().saturating_mul(cell_bytes as u64) {
             bytes @ ..=MAX_CLASSIC_ARRAY_BYTES => Ok(bytes),
-            needed => Err(OutOfMemory::TooLarge { needed, limit: Limit::Format(MAX_CLASSIC_ARRAY_BYTES) }),
+            needed => Err(OutOfMemory::TooLarge { needed, limit: MemoryLimit::Format(MAX_CLASSIC_ARRAY_BYTES) }),
         }
     }
 

@@ -21,17 +21,17 @@ pub enum OutOfMemory {
     #[error("the allocator could not supply {0} bytes")]
     Allocator(u64),
     #[error("the value needs {needed} bytes and {limit}; make it smaller or raise the limit")]
-    TooLarge { needed: u64, limit: Limit },
+    TooLarge { needed: u64, limit: MemoryLimit },
     #[error(
         "the value needs {needed} more bytes, {kept} are in use that eviction cannot free, and {limit}; free some memory or raise the limit"
     )]
-    NoRoom { needed: u64, kept: u64, limit: Limit },
+    NoRoom { needed: u64, kept: u64, limit: MemoryLimit },
     #[error("command not allowed when used memory > 'maxmemory': it needs more memory")]
     OverLimit,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Limit {
+pub enum MemoryLimit {
     #[error("maxmemory is {0}")]
     MaxMemory(u64),
     #[error("the machine has {0}")]
@@ -42,7 +42,7 @@ pub enum Limit {
     Format(u64),
 }
 
-impl Limit {
+impl MemoryLimit {
     pub fn bytes(self) -> u64 {
         let (Self::MaxMemory(bytes) | Self::Machine(bytes) | Self::Container(bytes) | Self::Format(bytes)) = self;
         bytes

@@ -1,17 +1,17 @@
 //! The memory that the system gives this process.
 
-use super::{Limit, OutOfMemory};
+use super::{MemoryLimit, OutOfMemory};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fs, ptr};
 
 /// The limit on a machine of `machine_bytes`, or the container's if that is lower.
-pub fn system_limit(machine_bytes: u64) -> Limit {
+pub fn system_limit(machine_bytes: u64) -> MemoryLimit {
     let machine_bytes = if machine_bytes == 0 { u64::MAX / 2 } else { machine_bytes };
     recent_container_limit()
         .filter(|&bytes| bytes < machine_bytes)
-        .map_or(Limit::Machine(machine_bytes), Limit::Container)
+        .map_or(MemoryLimit::Machine(machine_bytes), MemoryLimit::Container)
 }
 
 /// A container can be resized while it runs, but reading the files each time would slow every check.

@@ -5,7 +5,7 @@ use crate::base::time::Millis;
 use crate::command::params::NOCREATE;
 use crate::command::{self, Options, number};
 use crate::host::{Arg, Call, CommandResult, Context, Effect, Error, Param, WriteKey, now_ms};
-use crate::structures::ring::{Refusal, Ring, Slice, Window};
+use crate::structures::ring::{Ring, RingRefusal, Slice, Window};
 use std::ffi::CStr;
 
 pub const WINDOW: Param = Param::double(c"window").after(c"WINDOW").optional();
@@ -19,10 +19,10 @@ pub struct Creation<F: WindowFamily> {
     pub is_forbidden: bool,
 }
 
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
+impl From<RingRefusal> for Error {
+    fn from(refusal: RingRefusal) -> Self {
         match refusal {
-            Refusal::Memory(cause) => cause.into(),
+            RingRefusal::Memory(cause) => cause.into(),
             refusal => Self::new(refusal),
         }
     }

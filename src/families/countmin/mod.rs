@@ -16,8 +16,8 @@ pub(crate) static FAMILY: Family = Family {
     replaces: Replaces::RedisBloom,
     commands: commands::ALL,
     types: &[
-        Type::of::<types::ClassicType>(),
-        Type::of::<types::SizedType>(),
+        Type::of::<types::ClassicSketchType>(),
+        Type::of::<types::SizedSketchType>(),
         Type::of::<WindowType<types::CountMin>>(),
     ],
     settings: &[],

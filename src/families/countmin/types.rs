@@ -9,9 +9,9 @@ use crate::host::{DataType, Error, Key, TypeSlot, WriteKey, own_slot};
 use crate::structures::ring::Slice;
 use std::ffi::CStr;
 
-pub(crate) struct ClassicType;
+pub(crate) struct ClassicSketchType;
 
-impl DataType for ClassicType {
+impl DataType for ClassicSketchType {
     type Value = Sketch;
     const NAME: &'static CStr = c"CMSk-TYPE";
     const LABEL: &'static str = "countmin";
@@ -22,7 +22,7 @@ impl DataType for ClassicType {
 
     #[inline]
     fn slot() -> &'static TypeSlot<Self> {
-        own_slot!(ClassicType)
+        own_slot!(ClassicSketchType)
     }
 
     fn save(sketch: &Sketch, sink: &mut dyn Sink) {
@@ -38,9 +38,9 @@ impl DataType for ClassicType {
     }
 }
 
-pub(crate) struct SizedType;
+pub(crate) struct SizedSketchType;
 
-impl DataType for SizedType {
+impl DataType for SizedSketchType {
     type Value = Sketch;
     const NAME: &'static CStr = c"sluice-cm";
     const LABEL: &'static str = "sized_countmin";
@@ -48,7 +48,7 @@ impl DataType for SizedType {
 
     #[inline]
     fn slot() -> &'static TypeSlot<Self> {
-        own_slot!(SizedType)
+        own_slot!(SizedSketchType)
     }
 
     fn save(sketch: &Sketch, sink: &mut dyn Sink) {
@@ -90,18 +90,22 @@ impl SketchFamily for CountMin {
 
     #[inline]
     fn plain<'k>(key: &'k Key) -> Option<&'k Sketch> {
-        key.get::<ClassicType>().or_else(|| key.get::<SizedType>())
+        key.get::<ClassicSketchType>().or_else(|| key.get::<SizedSketchType>())
     }
 
     #[inline]
     fn change_plain<R>(key: &mut WriteKey, change: impl FnOnce(&mut Sketch) -> R) -> Option<R> {
-        if let Some(mut sketch) = key.get_mut::<ClassicType>() {
+        if let Some(mut sketch) = key.get_mut::<ClassicSketchType>() {
             return Some(change(&mut sketch));
         }
-        key.get_mut::<SizedType>().map(|mut sketch| change(&mut sketch))
+        key.get_mut::<SizedSketchType>().map(|mut sketch| change(&mut sketch))
     }
 
     fn put_plain(key: &mut WriteKey, sketch: Sketch) {
-        if sketch.shape().is_classic() { key.put::<ClassicType>(sketch) } else { key.put::<SizedType>(sketch) }
+        if sketch.shape().is_classic() {
+            key.put::<ClassicSketchType>(sketch)
+        } else {
+            key.put::<SizedSketchType>(sketch)
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::chunks::MAX_FILTER_BYTES;
 use super::membership::Membership;
-use crate::base::memory::{Demand, Limit, MemoryRule, OutOfMemory};
+use crate::base::memory::{Demand, MemoryLimit, MemoryRule, OutOfMemory};
 use crate::structures::batch::Refusal;
 
 /// Refuses a call that would hold the server for too long, before it starts.
@@ -27,7 +27,7 @@ pub fn check_work(filter: &impl Membership, items: &(impl Iterator + Clone), add
 pub fn check_memory(demand: Demand, rule: MemoryRule) -> Result<(), OutOfMemory> {
     rule(demand)?;
     if demand.total > MAX_FILTER_BYTES {
-        return Err(OutOfMemory::TooLarge { needed: demand.total, limit: Limit::Format(MAX_FILTER_BYTES) });
+        return Err(OutOfMemory::TooLarge { needed: demand.total, limit: MemoryLimit::Format(MAX_FILTER_BYTES) });
     }
     Ok(())
 }

@@ -41,7 +41,7 @@ pub trait Slice: Footprint + Clone + Send + 'static {
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Refusal {
+pub enum RingRefusal {
     #[error(
         "a window of this size would hold the server for seconds at each slice; make it smaller, or use fewer SLICES"
     )]
@@ -91,10 +91,10 @@ impl<S: Slice> Ring<S> {
         shape: S::Shape,
         time_to_live: Option<Millis>,
         rule: MemoryRule,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self, RingRefusal> {
         rule(Demand::new_value(S::steady_bytes(shape, window.slices())?))?;
         if S::work_of_a_turn(shape, window.slices()) > MAX_WORK {
-            return Err(Refusal::TooMuchWork);
+            return Err(RingRefusal::TooMuchWork);
         }
         Ok(Self { window, shape, time_to_live, next: 0, open: None, past: Past::new(Vec::new()) })
     }

@@ -7,7 +7,7 @@
 //! ```
 
 use super::past::{Numbered, Past};
-use super::{Refusal, Ring, Slice, Window};
+use super::{Ring, RingRefusal, Slice, Window};
 use crate::base::codec::{DecodeError, Sink, Source, require};
 use crate::base::memory::{Demand, MemoryRule};
 use crate::base::time::{MAX_SECONDS, Millis};
@@ -24,11 +24,11 @@ pub trait StoredSlice: Slice {
     fn load_closed(shape: Self::Shape, source: &mut dyn Source, rule: MemoryRule) -> Result<Self::Closed, DecodeError>;
 }
 
-impl From<Refusal> for DecodeError {
-    fn from(refusal: Refusal) -> Self {
+impl From<RingRefusal> for DecodeError {
+    fn from(refusal: RingRefusal) -> Self {
         match refusal {
-            Refusal::TooMuchWork => Self::Field("shape"),
-            Refusal::Memory(cause) => cause.into(),
+            RingRefusal::TooMuchWork => Self::Field("shape"),
+            RingRefusal::Memory(cause) => cause.into(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Commands that create or change a digest.
 
 use super::super::core::centroid::Weighted;
-use super::super::core::{DEFAULT_COMPRESSION, Digest, MAX_COMPRESSION, MAX_TOTAL, Refusal};
+use super::super::core::{DEFAULT_COMPRESSION, Digest, DigestRefusal, MAX_COMPRESSION, MAX_TOTAL};
 use super::super::types::{DigestType, Quantiles};
 use super::VALUE;
 use crate::command::params::{DESTINATION, EX, KEY, NOCREATE, SOURCES};
@@ -13,10 +13,10 @@ use crate::host::{Arg, Call, Command, CommandResult, Context, Effect, Error, Par
 use smallvec::SmallVec;
 use std::ffi::CStr;
 
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
+impl From<DigestRefusal> for Error {
+    fn from(refusal: DigestRefusal) -> Self {
         match refusal {
-            Refusal::Memory(cause) => cause.into(),
+            DigestRefusal::Memory(cause) => cause.into(),
             refusal => Self::new(refusal),
         }
     }

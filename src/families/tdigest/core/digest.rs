@@ -19,7 +19,7 @@ pub(super) const MERGE_WORK: u64 = 100;
 const MOST_MERGED_CENTROIDS: usize = (MAX_WORK / MERGE_WORK) as usize;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Refusal {
+pub enum DigestRefusal {
     #[error("a digest holds fewer than 2^53 values; reset it, or merge fewer")]
     TooHeavy,
     #[error("one slice of a window holds fewer than 2^46 values; use smaller counts")]
@@ -77,7 +77,7 @@ impl Digest {
     }
 
     /// Adds finite values, or changes nothing.
-    pub fn add(&mut self, values: &[f64], rule: MemoryRule) -> Result<(), Refusal> {
+    pub fn add(&mut self, values: &[f64], rule: MemoryRule) -> Result<(), DigestRefusal> {
         checked_total(self.total() + values.len() as f64)?;
         let wanted = self.centroid_count() + values.len();
         let most = most_centroids(self.compression);
@@ -98,7 +98,7 @@ impl Digest {
     }
 
     /// Adds finite values, each as many times as its weight, which is a whole number. Or changes nothing.
-    pub fn add_weighted(&mut self, values: &[Weighted], rule: MemoryRule) -> Result<(), Refusal> {
+    pub fn add_weighted(&mut self, values: &[Weighted], rule: MemoryRule) -> Result<(), DigestRefusal> {
         checked_total(values.iter().fold(self.total(), |total, value| total + value.weight))?;
         let mut all: Vec<_> = centroid::with_weights(&self.centroids()).collect();
         for &Weighted { mean, weight } in values {
@@ -122,15 +122,15 @@ impl Digest {
     }
 
     /// All the values of `parts`, only to be read. Nothing is joined, so it is as accurate as they are.
-    pub fn side_by_side(parts: &[&Self], compression: u32, rule: MemoryRule) -> Result<Self, Refusal> {
+    pub fn side_by_side(parts: &[&Self], compression: u32, rule: MemoryRule) -> Result<Self, DigestRefusal> {
         Ok(Self { compression, ..Self::union_of(parts, MAX_COMPRESSION, rule)? })
     }
 
     /// All the values of `parts`.
-    pub fn union_of(parts: &[&Self], compression: u32, rule: MemoryRule) -> Result<Self, Refusal> {
+    pub fn union_of(parts: &[&Self], compression: u32, rule: MemoryRule) -> Result<Self, DigestRefusal> {
         let count: usize = parts.iter().map(|part| part.centroid_count()).sum();
         if count > MOST_MERGED_CENTROIDS {
-            return Err(Refusal::TooMuchWork);
+            return Err(DigestRefusal::TooMuchWork);
         }
         rule(Demand::new_value(bytes_of(count) as u64))?;
         let mut union = Self::new(compression);
@@ -193,8 +193,8 @@ fn bytes_of(centroids: usize) -> usize {
     centroids * size_of::<Centroid>()
 }
 
-fn checked_total(total: f64) -> Result<f64, Refusal> {
-    if total < MAX_TOTAL { Ok(total) } else { Err(Refusal::TooHeavy) }
+fn checked_total(total: f64) -> Result<f64, DigestRefusal> {
+    if total < MAX_TOTAL { Ok(total) } else { Err(DigestRefusal::TooHeavy) }
 }
 
 /// Whether they would be saved alike.

@@ -10,5 +10,5 @@ mod ratio;
 mod search;
 mod window;
 
-pub use digest::{DEFAULT_COMPRESSION, Digest, MAX_COMPRESSION, MAX_TOTAL, Refusal};
+pub use digest::{DEFAULT_COMPRESSION, Digest, DigestRefusal, MAX_COMPRESSION, MAX_TOTAL};
 pub use distribution::Distribution;

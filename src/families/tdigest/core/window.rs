@@ -2,7 +2,7 @@
 
 use super::centroid::Centroid;
 use super::compress::most_centroids;
-use super::digest::{Digest, MAX_TOTAL, MERGE_WORK, Refusal};
+use super::digest::{Digest, DigestRefusal, MAX_TOTAL, MERGE_WORK};
 use crate::base::memory::{MemoryRule, OutOfMemory};
 use crate::structures::ring::{Slice, Window};
 
@@ -12,8 +12,8 @@ const MAX_SLICE_TOTAL: f64 = MAX_TOTAL / (Window::MAX_SLICES + 1).next_power_of_
 impl Digest {
     /// Whether a slice may take this many more values.
     #[inline]
-    pub fn check_as_slice(&self, more: f64) -> Result<(), Refusal> {
-        if self.total() + more < MAX_SLICE_TOTAL { Ok(()) } else { Err(Refusal::SliceTooHeavy) }
+    pub fn check_as_slice(&self, more: f64) -> Result<(), DigestRefusal> {
+        if self.total() + more < MAX_SLICE_TOTAL { Ok(()) } else { Err(DigestRefusal::SliceTooHeavy) }
     }
 }
 
