@@ -23,15 +23,20 @@ struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     #[inline(always)]
-    fn read(items: Items<'a>) -> CommandResult<Self> {
-        let mut increments = SmallVec::new();
-        if let Items::Weighted(pairs) = items {
-            increments.reserve(pairs.len());
+    fn new(items: Items<'a>) -> Self {
+        Self { items, increments: SmallVec::new() }
+    }
+
+    /// In place, since moving their room would show in a call's speed.
+    #[inline(always)]
+    fn read_increments(&mut self) -> CommandResult {
+        if let Items::Weighted(pairs) = self.items {
+            self.increments.reserve(pairs.len());
             for [_, increment] in pairs {
-                increments.push(number::signed(&INCREMENT, increment.bytes(), -i64::MAX..=i64::MAX)?);
+                self.increments.push(number::signed(&INCREMENT, increment.bytes(), -i64::MAX..=i64::MAX)?);
             }
         }
-        Ok(Self { items, increments })
+        Ok(())
     }
 
     /// `earlier` is `None` for a plain sketch.
@@ -106,7 +111,8 @@ impl<'a> Batch<'a> {
 #[inline(always)]
 fn add_list<'a>(call: Call<'a>, add: AddCall<'a, CountMin>) -> CommandResult {
     let context = call.context;
-    let batch = Batch::read(add.items)?;
+    let mut batch = Batch::new(add.items);
+    batch.read_increments()?;
     let to_plain = |sketch: &mut Sketch| {
         batch.check(context, sketch, None)?;
         // We replicate only what was applied, so an overflow in a log is RedisBloom's.
@@ -221,7 +227,8 @@ fn sync(call: Call) -> CommandResult {
         if let Items::Bulk(..) = items {
             return add_bulk_data(context, slice, items).map(drop);
         }
-        let batch = Batch::read(items)?;
+        let mut batch = Batch::new(items);
+        batch.read_increments()?;
         batch.check(context, slice, Some(&Earlier::new(std::iter::empty())))?;
         batch.add(slice, OnOverflow::Refuse, |_, _| ());
         Ok(())

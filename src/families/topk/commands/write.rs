@@ -68,13 +68,20 @@ struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
+    #[inline(always)]
+    fn new(items: Items<'a>) -> Self {
+        Self { items, increments: SmallVec::new() }
+    }
+
+    /// In place, since moving their room would show in a call's speed.
+    ///
     /// We refuse a whole call for one bad increment, so such a call in a log is RedisBloom's. It applied the increments
     /// before the first that it does not take, and replicated the call as it came.
     #[inline(always)]
-    fn read(context: Context, items: Items<'a>) -> CommandResult<Self> {
+    fn read_increments(&mut self, context: Context) -> CommandResult {
         const REDISBLOOMS_LARGEST: u32 = 100_000;
-        let mut increments = SmallVec::new();
-        let Items::Weighted(pairs) = items else { return Ok(Self { items, increments }) };
+        let Items::Weighted(pairs) = self.items else { return Ok(()) };
+        let increments = &mut self.increments;
         increments.reserve(pairs.len());
         for [_, word] in pairs {
             match number::integer(&INCREMENT, word.bytes(), 0..=u32::MAX.into()) {
@@ -87,7 +94,8 @@ impl<'a> Batch<'a> {
                 }
             }
         }
-        Ok(Self { items: Items::Weighted(&pairs[..increments.len()]), increments })
+        self.items = Items::Weighted(&pairs[..increments.len()]);
+        Ok(())
     }
 
     fn is_change(&self) -> bool {
@@ -138,7 +146,8 @@ fn add_weighted<'a>(
 /// window names none.
 fn add_list<'a>(call: Call<'a>, add: AddCall<'a, Frequent>) -> CommandResult {
     let context = call.context;
-    let batch = Batch::read(context, add.items)?;
+    let mut batch = Batch::new(add.items);
+    batch.read_increments(context)?;
     let add_and_reply = |top: &mut TopK, names_leaders: bool| {
         let begin = || context.reply_array(batch.items.count());
         batch.add(context, top, begin, |pushed_out| match pushed_out.filter(|_| names_leaders) {
@@ -201,7 +210,7 @@ fn bulk_add(call: Call) -> CommandResult {
     let options = Options::read(&mut args, BULK_ADD.params)?;
     let creation = Some(creation_by_options(&options)?);
     let items = Items::in_bulk(&options, args)?;
-    let batch = Batch::read(context, items)?;
+    let batch = Batch::new(items);
     let added = Cell::new(0);
     let add = |top: &mut TopK| {
         batch.add(context, top, || (), |_| added.set(added.get() + 1))?;
@@ -217,5 +226,9 @@ pub const SYNC: Command = Command::internal(Frequent::SYNC, sketches::SYNC_PARAM
 
 fn sync(call: Call) -> CommandResult {
     let context = call.context;
-    sketches::sync::<Frequent>(call, |slice, items| Batch::read(context, items)?.add(context, slice, || (), |_| ()))
+    sketches::sync::<Frequent>(call, |slice, items| {
+        let mut batch = Batch::new(items);
+        batch.read_increments(context)?;
+        batch.add(context, slice, || (), |_| ())
+    })
 }
