@@ -108,6 +108,7 @@ impl PrefixTable {
 
     /// How often the item was added, or more.
     pub fn count(&self, hash: Hash) -> u64 {
+        self.prefetch(&[hash]);
         match &self.0 {
             Storage::Small(small) => small.count(simd::level(), joined(hash)),
             Storage::Paged(paged) => paged.count(joined(hash)),
