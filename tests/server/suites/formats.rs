@@ -5,6 +5,15 @@ use crate::families::found;
 use crate::support::{Client, Setup, items};
 use std::collections::HashMap;
 
+/// Starts a server from the RDB, the AOF and the rewritten AOF of that name in turn.
+fn check_each_file(name: &str, check: fn(&mut Client)) {
+    let from_rdb = Setup::new().without_aof().fixture(&format!("{name}.rdb"), "dump.rdb");
+    let from_aofs = ["", "-rewritten"].map(|kind| Setup::new().replaying(&format!("{name}{kind}.aof")));
+    for setup in [from_rdb].into_iter().chain(from_aofs) {
+        check(&mut setup.start().client());
+    }
+}
+
 fn assert_version_1(client: &mut Client) {
     let (present, absent) = (items("item", 0..500), items("absent", 0..20_000));
     for (key, false_positives) in
@@ -22,8 +31,8 @@ fn assert_version_1(client: &mut Client) {
 }
 
 #[test]
-fn version_1_loads_from_an_rdb() {
-    assert_version_1(&mut Setup::new().without_aof().fixture("sluice-1.rdb", "dump.rdb").start().client());
+fn version_1_loads_from_an_rdb_and_both_kinds_of_aof() {
+    check_each_file("sluice-1", assert_version_1);
 }
 
 #[test]
@@ -39,13 +48,6 @@ fn filters_of_version_1_go_on_growing_and_merge_with_new_ones() {
         let expected = stats["requested_error_rate"].as_ref().unwrap().parse::<f64>().unwrap() * absent.len() as f64;
         assert_eq!(client.hits(key, &all), all.len(), "{key}");
         assert!(client.hits(key, &absent) as f64 <= expected + 4.0 * expected.sqrt() + 1.0, "{key}");
-    }
-}
-
-#[test]
-fn version_1_loads_from_both_kinds_of_aof() {
-    for fixture in ["sluice-1.aof", "sluice-1-rewritten.aof"] {
-        assert_version_1(&mut Setup::new().replaying(fixture).start().client());
     }
 }
 
@@ -88,10 +90,7 @@ const FALSE_POSITIVES_IN_RELEASE_2: [(&str, u64); 5] = [
 
 #[test]
 fn the_data_of_release_2_loads_from_an_rdb_and_both_kinds_of_aof() {
-    assert_release_2(&mut Setup::new().without_aof().fixture("sluice-2.rdb", "dump.rdb").start().client());
-    for fixture in ["sluice-2.aof", "sluice-2-rewritten.aof"] {
-        assert_release_2(&mut Setup::new().replaying(fixture).start().client());
-    }
+    check_each_file("sluice-2", assert_release_2);
 }
 
 fn assert_limits_of_version_3(client: &mut Client) {
@@ -114,11 +113,7 @@ fn assert_limits_of_version_3(client: &mut Client) {
 
 #[test]
 fn limits_of_version_3_load_from_an_rdb_and_both_kinds_of_aof() {
-    let from_rdb = Setup::new().without_aof().fixture("sluice-3-limits.rdb", "dump.rdb").start();
-    assert_limits_of_version_3(&mut from_rdb.client());
-    for fixture in ["sluice-3-limits.aof", "sluice-3-limits-rewritten.aof"] {
-        assert_limits_of_version_3(&mut Setup::new().replaying(fixture).start().client());
-    }
+    check_each_file("sluice-3-limits", assert_limits_of_version_3);
 }
 
 fn assert_windows_of_release_3(client: &mut Client) {
@@ -142,11 +137,28 @@ fn assert_windows_of_release_3(client: &mut Client) {
 
 #[test]
 fn the_windows_of_release_3_load_from_an_rdb_and_both_kinds_of_aof() {
-    let from_rdb = Setup::new().without_aof().fixture("sluice-3-windows.rdb", "dump.rdb");
-    let from_aofs = ["sluice-3-windows.aof", "sluice-3-windows-rewritten.aof"].map(|aof| Setup::new().replaying(aof));
-    for setup in [from_rdb].into_iter().chain(from_aofs) {
-        assert_windows_of_release_3(&mut setup.start().client());
+    check_each_file("sluice-3-windows", assert_windows_of_release_3);
+}
+
+fn assert_other_forms_of_release_3(client: &mut Client) {
+    for (words, reply) in [
+        ("CMS.QUERY conservative a item-2 item-3", "70 3 1"),
+        ("CMS.INFO short-cells", "width 8 depth 2 count 300 cell_size 2"),
+        ("CMS.QUERY short-cells a", "300"),
+        ("TOPK.LIST top WITHCOUNT", "a 50 b 40 c 30"),
+        ("TOPK.COUNT top d item-2", "20 3"),
+        ("TDIGEST.BYRANK digest 0 900 901", "1 10 250"),
+        ("TYPE late", "sluice-qt"),
+    ] {
+        client.check(words, reply);
     }
+    assert_eq!(client.field("CMS.STATS conservative", "conservative"), 1);
+    assert_eq!(client.field("CL.INFO merged", "spent"), 40);
+}
+
+#[test]
+fn the_other_forms_of_release_3_load_from_an_rdb_and_both_kinds_of_aof() {
+    check_each_file("sluice-3-other", assert_other_forms_of_release_3);
 }
 
 #[test]
