@@ -92,8 +92,18 @@ impl Context<'_> {
     }
 
     fn is_from_aof(self) -> bool {
+        self.client_id() == AOF_CLIENT
+    }
+
+    pub fn client_id(self) -> u64 {
         // SAFETY: the context is live.
-        unsafe { api!(RedisModule_GetClientId)(self.raw()) == AOF_CLIENT }
+        unsafe { api!(RedisModule_GetClientId)(self.raw()) }
+    }
+
+    /// The number of the client's database.
+    pub fn database(self) -> u32 {
+        // SAFETY: the context is live.
+        unsafe { api!(RedisModule_GetSelectedDb)(self.raw()) as u32 }
     }
 
     /// The memory rule, for a command that the server already refuses when it is over `maxmemory`.

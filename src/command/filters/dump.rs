@@ -1,6 +1,7 @@
 //! Moving a filter in chunks.
 
 use super::classic::ClassicType;
+use super::dump_watch::DumpWatch;
 use super::family::FilterFamily;
 use super::key;
 use super::own_type::OwnType;
@@ -9,7 +10,7 @@ use crate::command::params::{DATA, KEY};
 use crate::command::{Args, number};
 use crate::host::{Aof, Call, Command, CommandResult, Context, Effect, Error, Origin, Param, WriteKey, handler};
 use crate::in_either_layout;
-use crate::structures::filter::chunks::{self, Chunk, DumpError, HEADER_ITERATOR};
+use crate::structures::filter::chunks::{self, Chunk, Chunked, DumpError, HEADER_ITERATOR};
 use crate::structures::filter::{Partial, Stored};
 use std::ffi::CStr;
 
@@ -35,7 +36,9 @@ fn scan<F: FilterFamily>(Call { context, mut keys, argv }: Call) -> CommandResul
     let [name, after] = Args::new(argv).exactly()?;
     let after = number::count(&ITERATOR, after.bytes())?;
     let key = keys.read(name);
-    let chunk = in_either_layout!(key::existing::<F>(&key)?, filter => chunks::scan(filter, after))?;
+    let chunk = in_either_layout!(key::existing::<F>(&key)?, filter => {
+        watched_scan(DumpWatch::new(context, F::NAMES.own_type, name, filter), filter, after)
+    })?;
     context.reply_array(2);
     context.reply_count(chunk.as_ref().map_or(0, |&(iterator, _)| iterator));
     match chunk {
@@ -44,6 +47,15 @@ fn scan<F: FilterFamily>(Call { context, mut keys, argv }: Call) -> CommandResul
         None => context.reply_bytes(&[]),
     }
     Ok(())
+}
+
+fn watched_scan(watch: DumpWatch, filter: &impl Chunked, after: u64) -> Result<Option<Chunk<'_>>, DumpError> {
+    watch.take_back(after)?;
+    let chunk = chunks::scan(filter, after)?;
+    if let Some((iterator, _)) = chunk {
+        watch.give(iterator);
+    }
+    Ok(chunk)
 }
 
 pub const fn load_chunk<F: FilterFamily>() -> Command {

@@ -7,6 +7,7 @@ pub mod add;
 pub mod classic;
 pub mod creation;
 pub mod dump;
+mod dump_watch;
 mod family;
 pub mod key;
 pub mod look_up;

@@ -6,7 +6,6 @@
 //! A filter can have a [`Stamp`]. Then each chunk starts with a *fingerprint* of the filter's geometry, so that chunks
 //! of a source that changed shape are never loaded, and each iterator carries a *stage*, so that the dump itself fails.
 
-use super::DumpWatch;
 use crate::base::codec::DecodeError;
 use crate::base::memory::{Buffer, Footprint, MemoryRule, OutOfMemory};
 use crate::structures::prefix_table::{ADDRESSES, Pieces, PrefixTable};
@@ -30,9 +29,7 @@ pub enum DumpError {
         "the filter grew or aged during the dump, or the chunk is from another filter; dump it again from iterator 0"
     )]
     Changed,
-    #[error(
-        "items moved between chunks during the dump; stop the writes to this filter, and dump it again from iterator 0"
-    )]
+    #[error("the key was replaced, or its items moved between chunks, during the dump; dump it again from iterator 0")]
     Moved,
     #[error("the chunk does not fit the filter at this iterator; pass each iterator with the data that came with it")]
     Misplaced,
@@ -83,9 +80,9 @@ pub trait Chunked: Footprint + Sized {
     fn parts_mut(&mut self) -> PartsMut<'_>;
     fn try_clone(&self, rule: MemoryRule) -> Result<Self, OutOfMemory>;
 
-    /// For a filter that has no stamp, and whose items can move from one chunk to another.
-    fn dump_watch(&self) -> Option<&DumpWatch> {
-        None
+    /// A number that changes whenever an item may have gone from one chunk to another.
+    fn moves(&self) -> u32 {
+        0
     }
 
     /// The first chunk of a dump that starts now.
@@ -149,9 +146,6 @@ pub(super) fn take_chunk<'a>(
 
 /// The chunk after that of `iterator`, or `None` at the end. Iterator 0 gives the header.
 pub fn scan(filter: &impl Chunked, iterator: u64) -> Result<Option<Chunk<'_>>, DumpError> {
-    if let Some(watch) = filter.dump_watch() {
-        watch.check(iterator)?;
-    }
     if iterator == 0 {
         return Ok(Some((HEADER_ITERATOR, filter.current_header().into())));
     }

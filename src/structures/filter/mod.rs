@@ -2,13 +2,11 @@
 //! filter in chunks.
 
 pub mod chunks;
-mod dump_watch;
 mod layouts;
 mod membership;
 mod partial;
 pub mod work;
 
-pub use dump_watch::DumpWatch;
 pub use layouts::{ByLayout, Stored, count_unlike};
 pub use membership::{Added, Adding, Answer, ITEMS_BETWEEN_CHECKS, Membership, add_all, each_batch, look_up};
 pub use partial::{Contents, MissingRanges, Partial, ReadHeader};

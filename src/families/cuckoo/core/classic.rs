@@ -12,7 +12,7 @@ use crate::base::time::Millis;
 use crate::structures::batch::{Batch, Hash, ItemMask, Progress, Refusal, Repeats, each};
 use crate::structures::filter::chunks::MAX_CHUNK_BYTES;
 use crate::structures::filter::work::check_memory;
-use crate::structures::filter::{Adding, DumpWatch, Membership};
+use crate::structures::filter::{Adding, Membership};
 
 /// The most that RedisBloom's settings allow.
 pub const MAX_TABLES: usize = 1 << 16;
@@ -53,7 +53,8 @@ pub struct Classic {
     pub deletes: u64,
     /// Oldest first. There is at least one.
     pub tables: OneOrMany<BucketTable>,
-    pub dump_watch: DumpWatch,
+    /// As `Chunked::moves`. It is not stored.
+    pub moves: u32,
 }
 
 impl Classic {
@@ -78,11 +79,16 @@ impl Classic {
         check_memory(Demand::new_value(bytes), rule)?;
         let tables =
             sizes.map(|buckets| BucketTable::allocate(buckets, tuning.bucket_size)).collect::<Result<Vec<_>, _>>()?;
-        Ok(Self { tuning, items: 0, deletes: 0, tables: tables.into(), dump_watch: DumpWatch::default() })
+        Ok(Self { tuning, items: 0, deletes: 0, tables: tables.into(), moves: 0 })
     }
 
     fn newest(&self) -> &BucketTable {
         &self.tables[self.tables.len() - 1]
+    }
+
+    #[inline]
+    fn note_move_if(&mut self, may_cross_chunks: bool) {
+        self.moves = self.moves.wrapping_add(may_cross_chunks.into());
     }
 
     pub fn slots(&self) -> u64 {
@@ -94,9 +100,7 @@ impl Classic {
         while !self.tables.iter_mut().rev().any(|table| table.put(hash)) {
             let newest = self.tables.len() - 1;
             if self.tables[newest].put_by_evicting(hash, self.tuning.max_iterations) {
-                if self.tables[newest].slots.size() > MAX_CHUNK_BYTES {
-                    self.dump_watch.note_move();
-                }
+                self.note_move_if(self.tables[newest].slots.size() > MAX_CHUNK_BYTES);
                 break;
             }
             self.grow(rule)?;
@@ -130,10 +134,8 @@ impl Classic {
         for index in (1..kept).rev() {
             let (older, newer) = self.tables.split_at_mut(index);
             let (moved, left) = newer[0].drain_into(older);
-            if moved > 0 {
-                self.dump_watch.note_move();
-                changed = true;
-            }
+            self.note_move_if(moved > 0);
+            changed |= moved > 0;
             if left == 0 && index + 1 == kept {
                 kept = index;
                 changed = true;
@@ -208,6 +210,8 @@ impl Deleting for Classic {
             let hash = hashes[index];
             if self.tables.iter_mut().rev().any(|table| table.remove(hash)) {
                 removed |= 1 << index;
+                // It may have taken another copy's fingerprint, and left that copy the one in another chunk.
+                self.note_move_if(self.tables.len() > 1 || self.newest().slots.size() > MAX_CHUNK_BYTES);
                 self.items = self.items.saturating_sub(1);
                 self.deletes = self.deletes.saturating_add(1);
                 if self.tables.len() > 1 && self.deletes as f64 > 0.1 * self.items as f64 {

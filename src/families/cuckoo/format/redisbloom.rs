@@ -6,8 +6,8 @@ use super::MAGIC;
 use crate::base::codec::{self, DecodeError, Sink, Source, narrow, require};
 use crate::base::memory::{Buffer, Demand, MemoryRule, OutOfMemory};
 use crate::structures::filter::chunks::{Chunked, Part, Parts, PartsMut, Stamp};
+use crate::structures::filter::count_unlike;
 use crate::structures::filter::work::check_memory;
-use crate::structures::filter::{DumpWatch, count_unlike};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -51,8 +51,8 @@ impl Chunked for Classic {
         None
     }
 
-    fn dump_watch(&self) -> Option<&DumpWatch> {
-        Some(&self.dump_watch)
+    fn moves(&self) -> u32 {
+        self.moves
     }
 
     fn parts(&self) -> Parts<'_> {
@@ -120,11 +120,5 @@ pub fn load(source: &mut dyn Source, version: i32, rule: MemoryRule) -> Result<C
         check_memory(Demand { total, extra: 0 }, rule)?;
         tables.push(BucketTable { slots: Buffer::Whole(slots), buckets, bucket_size: tuning.bucket_size });
     }
-    Ok(Classic {
-        tuning,
-        items: packed.items,
-        deletes: packed.deletes,
-        tables: tables.into(),
-        dump_watch: DumpWatch::default(),
-    })
+    Ok(Classic { tuning, items: packed.items, deletes: packed.deletes, tables: tables.into(), moves: 0 })
 }

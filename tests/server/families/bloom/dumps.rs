@@ -89,3 +89,29 @@ fn a_source_may_grow_during_its_dump() {
     client.load_chunks("BF", "copy", &chunks);
     assert!(client.get_with::<Vec<u8>>("BF.BULKEXISTS copy WIDTH 4", &present).iter().all(|&bits| bits == 0xff));
 }
+
+/// An item that both filters hold may be in the layer of one, and past it in the other.
+#[test]
+fn a_dump_fails_if_its_key_is_replaced() {
+    let (server, mut client) = start();
+    let replica = server.replica(Setup::new());
+    for layout in ["BLOCKED", "CLASSIC"] {
+        client.setup("FLUSHALL");
+        let mut all = items("in", 0..4000);
+        for key in ["k", "new"] {
+            client.get_with::<u64>(&format!("BF.BULKADD {key} CAPACITY 2000 LAYOUT {layout} LINES"), all.join("\n"));
+            all.reverse();
+        }
+        let (after_first, _) = client.get::<(u64, Vec<u8>)>("BF.SCANDUMP k 1");
+        let next = format!("BF.SCANDUMP k {after_first}");
+        // A client that spreads its reads may go on at another server.
+        server.sync(&replica);
+        replica.client().setup(&next);
+
+        client.setup("RENAME new k");
+        server.client().refuses(&next, "replaced");
+        let chunks = client.scan_dump("BF", "k");
+        client.load_chunks("BF", "copy", &chunks);
+        assert_eq!(client.hits("copy", &all), all.len());
+    }
+}

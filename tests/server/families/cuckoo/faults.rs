@@ -57,7 +57,7 @@ fn an_empty_filter_has_a_dump() {
 /// A moved fingerprint may go from a chunk that is still to come into one that has gone.
 #[test]
 fn the_dump_of_a_classic_filter_fails_if_items_move_between_its_chunks() {
-    let (_server, mut client) = start();
+    let (server, mut client) = start();
     let next_chunk = |client: &mut Client, key: &str, after: u64| {
         client.get::<(u64, Vec<u8>)>(&format!("CF.SCANDUMP {key} {after}")).0
     };
@@ -68,12 +68,20 @@ fn the_dump_of_a_classic_filter_fails_if_items_move_between_its_chunks() {
     // These move items within the second table, which is one chunk.
     found(&mut client, "CF.INSERT tables ITEMS", &items("more", 0..100));
     next_chunk(&mut client, "tables", after_first);
+    let after_first = next_chunk(&mut client, "tables", 1);
     // These start a compaction, which moves items to the first table.
     found(&mut client, "CF.MDEL tables", &all[..200]);
     client.refuses(&format!("CF.SCANDUMP tables {after_first}"), "items moved");
     let chunks = client.scan_dump("CF", "tables");
     client.load_chunks("CF", "copy", &chunks);
     assert_eq!(found(&mut client, "CF.MEXISTS copy", &all[200..]), 1300);
+
+    let mut other = server.client();
+    let after_first = next_chunk(&mut client, "tables", 1);
+    // The copy goes to the first table, and the delete takes the one in the second.
+    client.setup("CF.ADD tables in-1499\nCF.DEL tables in-1499");
+    other.scan_dump("CF", "tables");
+    client.refuses(&format!("CF.SCANDUMP tables {after_first}"), "items moved");
 
     client.setup("CF.RESERVE large 33554432 BUCKETSIZE 1 LAYOUT CLASSIC");
     let after_first = next_chunk(&mut client, "large", 1);
