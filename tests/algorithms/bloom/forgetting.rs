@@ -107,6 +107,8 @@ fn it_is_past_its_capacity_when_one_window_has_more_distinct_items() {
             add(&mut filter, 0..returning, now);
             add(&mut filter, first_new..first_new + new_each_half, now);
             assert_eq!(filter.is_past_capacity(), is_past && half > 0, "{new_each_half} {returning} {half}");
+            let in_a_window = returning + new_each_half * (half + 1).min(2);
+            assert_eq!(filter.totals(Millis(now)).capacity, in_a_window.max(1000));
         }
     }
 }

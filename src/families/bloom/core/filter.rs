@@ -157,7 +157,7 @@ impl Membership for Filter {
     fn is_past_capacity(&self) -> bool {
         match self {
             Self::Plain(reservation, set) => set.is_past(reservation.capacity),
-            Self::Windowed(windowed) => windowed.is_past_capacity(),
+            Self::Windowed(windowed) => windowed.most_in_a_window() > windowed.reservation.capacity,
         }
     }
 

@@ -115,8 +115,12 @@ impl Describe for Filter {
     fn totals(&self, now: Millis) -> Totals {
         let reservation = self.reservation();
         let sets = self.live_sets(now);
+        let capacity = match self {
+            Self::Plain(_, set) => set.capacity(self.budget()),
+            Self::Windowed(windowed) => windowed.most_in_a_window().clamp(reservation.capacity, MAX_COUNT),
+        };
         Totals {
-            capacity: sets.first().map_or(reservation.capacity, |newest| newest.capacity(self.budget())),
+            capacity,
             reserved_capacity: reservation.capacity,
             items: self.items(now),
             parts: total(sets.iter().map(|set| set.layers().len() as u64 + u64::from(self.uses_table(set)))),

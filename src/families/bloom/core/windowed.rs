@@ -140,15 +140,15 @@ impl Windowed {
         Ok(())
     }
 
-    /// Whether two generations in a row, which span one window, have more distinct items than the capacity.
+    /// The most distinct items in two generations in a row, which span one window.
     #[inline]
-    pub fn is_past_capacity(&self) -> bool {
+    pub fn most_in_a_window(&self) -> u64 {
         let Generations { sets, renewed, .. } = &*self.generations;
         let [newest, middle, oldest] = sets.each_ref().map(Set::items);
         let in_newer_pair = newest.saturating_add(middle.saturating_sub(renewed[0]));
         let in_older_pair = middle.saturating_add(oldest.saturating_sub(renewed[1]));
         // The oldest may have lost items to the newest, which its pair lacks.
-        in_newer_pair.max(in_older_pair).max(oldest) > self.reservation.capacity
+        in_newer_pair.max(in_older_pair).max(oldest)
     }
 
     /// When the oldest generation that holds any memory ages out.
