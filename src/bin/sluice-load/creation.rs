@@ -5,6 +5,7 @@ use crate::shared::family::Family::{self, Bf, Cf, Pf};
 use crate::shared::server::{Fault, Server};
 use redis::{Cmd, cmd};
 use std::collections::{BTreeMap, HashMap};
+use std::time::{Duration, Instant};
 
 /// A classic `cf` key can grow past the most that it can be created with.
 const MOST_CLASSIC_CF_CAPACITY: u64 = 1 << 30;
@@ -40,8 +41,8 @@ pub struct Creation {
     family: Family,
     /// The value of each option, by the server's word for it in lower case.
     values: BTreeMap<&'static str, String>,
-    /// What the old key had left to live, unless `--ex` was given.
-    seconds_left: Option<u64>,
+    /// When the old key was to expire, unless `--ex` was given.
+    old_expiry: Option<Instant>,
 }
 
 /// A reply that is a map, with its numbers as text.
@@ -66,7 +67,7 @@ impl Creation {
             }
             values.insert(name, value.clone());
         }
-        Ok(Self { family, values, seconds_left: None })
+        Ok(Self { family, values, old_expiry: None })
     }
 
     pub fn is_default(&self) -> bool {
@@ -81,7 +82,7 @@ impl Creation {
             // The key has been made to persist, and adds no longer renew it.
             old.remove("ex");
         } else if !self.values.contains_key("ex") {
-            self.seconds_left = Some(seconds_left.max(1) as u64);
+            self.old_expiry = Instant::now().checked_add(Duration::from_secs(seconds_left as u64));
         }
         let not_in_classic = if self.family == Bf { "window" } else { "error" };
         if self.values.contains_key(not_in_classic) {
@@ -112,7 +113,8 @@ impl Creation {
     pub fn seconds_to_live(&self) -> Option<u64> {
         let seconds = |name| Some(self.values.get(name)?.parse::<f64>().ok()?.ceil() as u64);
         let renewal = seconds("ex").map(|ex| ex.max(seconds("window").unwrap_or(0)));
-        renewal.max(self.seconds_left)
+        let left = self.old_expiry.map(|expiry| expiry.saturating_duration_since(Instant::now()));
+        renewal.max(left.map(|left| (left.as_secs_f64().round() as u64).max(1)))
     }
 }
 

@@ -17,7 +17,7 @@ struct Replacement<'a> {
     options: &'a Options,
     server: Server,
     staging: Staging,
-    seconds_to_live: Option<u64>,
+    creation: Creation,
     /// The old key's, if there was one, when it was last seen: the server may evict it to make room for the new one.
     old_counts: Option<Counts>,
 }
@@ -34,8 +34,11 @@ pub fn run(options: &Options, creation: Creation, input: &mut Input) -> Result<S
 /// Refuses a list so much shorter than the old one that a part of it is probably missing.
 fn check_shrink(old_items: u64, new_items: u64, summary: &Summary) -> Result {
     // Many whole files lack a last line end too, so that alone is no fault.
-    let (least_share, sign) =
-        if summary.ends_mid_line { (0.95, ", and the input's last line has no line end") } else { (0.5, "") };
+    let (least_share, sign) = if summary.may_be_cut_off {
+        (0.95, ", and a file is empty or has no line end after its last line")
+    } else {
+        (0.5, "")
+    };
     if (new_items as f64) < least_share * old_items as f64 {
         let shrink = format!("{new_items} items would replace {old_items}{sign}");
         return Err(format!("{shrink}; check that the input is whole, or give --allow-shrink").into());
@@ -52,7 +55,7 @@ impl<'a> Replacement<'a> {
             old_counts = Counts::read(&mut server, options.family, &options.key)?;
         }
         let staging = Staging::claim(&mut server, &options.key, &creation)?;
-        Ok(Self { options, server, staging, seconds_to_live: creation.seconds_to_live(), old_counts })
+        Ok(Self { options, server, staging, creation, old_counts })
     }
 
     fn build(&mut self, input: &mut Input) -> Result<(Summary, Filler)> {
@@ -73,7 +76,7 @@ impl<'a> Replacement<'a> {
         let start = Instant::now();
         loop {
             self.check_before_swap(filler, summary).map_err(|cause| self.abandon(cause))?;
-            match self.staging.rename(&mut self.server, key, self.seconds_to_live) {
+            match self.staging.rename(&mut self.server, key, self.creation.seconds_to_live()) {
                 Ok(_) => return self.server.confirm_primary().map_err(|cause| self.in_doubt(cause)),
                 Err(fault @ Fault::NoReply(_)) => return self.settle_lost_reply(fault, filler),
                 Err(fault) if fault.is_passing() && start.elapsed() < self.server.timeout() => {

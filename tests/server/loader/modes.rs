@@ -1,6 +1,6 @@
 //! Adding, replacing, removing and checking, on a server that behaves.
 
-use super::program::{Loading, STAGING, check, lines, load};
+use super::program::{Loading, STAGING, check, gzip, lines, load};
 use crate::families::found;
 use crate::start;
 use crate::support::{Client, Setup, items, wait_until};
@@ -155,6 +155,21 @@ fn a_shorter_list_that_ends_in_the_middle_of_a_line_replaces_nothing() {
         replace(lines(0..9900).trim_end()).succeeds();
         replace(&lines(0..9000)).succeeds();
     }
+
+    std::fs::write(server.setup.path("empty"), "").unwrap();
+    load(&server, "cf k input empty --replace", lines(0..8000)).fails_with("is empty");
+    std::fs::write(server.setup.path("whole.gz"), gzip(lines(0..8000).trim_end())).unwrap();
+    load(&server, "cf k whole.gz --replace", "").succeeds();
+}
+
+#[test]
+fn a_replacement_ends_when_the_old_key_would_have() {
+    let (server, mut client) = start();
+    client.setup("CF.RESERVE k 100 EX 100");
+    let loading = Loading::start(&server, "cf k - --replace").half_way(&mut client, &format!("cf {STAGING}"));
+    crate::sleep_ms(1500);
+    loading.end().succeeds();
+    assert!((1..=99_000).contains(&client.get::<i64>("PTTL k")));
 }
 
 #[test]

@@ -40,8 +40,8 @@ pub struct Summary {
     /// In quotes.
     pub first_item: Option<String>,
     pub empty_cells: u64,
-    /// Whether any file's last line has no line end, as when it was cut off.
-    pub ends_mid_line: bool,
+    /// Whether any plain file is empty, or has no line end after its last line.
+    pub may_be_cut_off: bool,
     titles: u64,
     repeated_headings: u64,
     items_like_heading: u64,
@@ -162,9 +162,9 @@ fn read_files(options: &InputOptions, progress: &ProgressBar, sender: &SyncSende
     };
     let mut read_file = |path: &Path| -> Result {
         let text = Text::open(path, options, progress)?;
-        let is_mid_line = text.is_mid_line.clone();
+        let ends_well = text.ends_well.clone();
         Entries::new(path, text, options, &mut summary)?.read(&rules, &mut summary, &mut take)?;
-        summary.ends_mid_line |= is_mid_line.get();
+        summary.may_be_cut_off |= !ends_well.get();
         Ok(())
     };
     let outcome = options.files.iter().try_for_each(|path| {

@@ -54,7 +54,12 @@ impl<R: Read> Rows<R> {
     pub fn is_well_quoted(&self, cell: &[u8]) -> bool {
         let written = self.written();
         let is_written = |form: &[u8]| memchr::memmem::find(written, form).is_some();
-        if memchr::memchr(b'"', written).is_none() || !has_line_break(cell) && is_written(cell.trim_ascii()) {
+        if memchr::memchr(b'"', written).is_none() {
+            return true;
+        }
+        let is_open_at_the_end =
+            !cell.is_empty() && written.strip_suffix(cell).is_some_and(|before| before.ends_with(b"\""));
+        if !is_open_at_the_end && !has_line_break(cell) && is_written(cell.trim_ascii()) {
             return true;
         }
         // Spaces after the closing quote end up in the cell, and do no harm.

@@ -30,8 +30,8 @@ pub struct Text {
     pub reader: Box<dyn BufRead>,
     /// How many of the file's lines came before those of `reader`.
     pub skipped_lines: u64,
-    /// Whether what has been read so far ends in the middle of a line.
-    pub is_mid_line: Rc<Cell<bool>>,
+    /// Whether what has been read so far ends as a whole file would: in a line end, or in an archive's checksum.
+    pub ends_well: Rc<Cell<bool>>,
 }
 
 pub fn is_standard_input(path: &Path) -> bool {
@@ -51,9 +51,9 @@ impl Text {
         let file: Box<dyn Read> =
             if is_standard_input(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
         let file = progress.wrap_read(file);
-        let bytes =
-            if has_extension(path, "gz") { buffered(Unpacked(MultiGzDecoder::new(file))) } else { buffered(file) };
-        let mut text = Self { reader: bytes, skipped_lines: 0, is_mid_line: Rc::default() };
+        let is_packed = has_extension(path, "gz");
+        let bytes = if is_packed { buffered(Unpacked(MultiGzDecoder::new(file))) } else { buffered(file) };
+        let mut text = Self { reader: bytes, skipped_lines: 0, ends_well: Rc::new(is_packed.into()) };
 
         let start = text.peek(8)?;
         if let Some((_, advice)) = SIGNATURES.iter().find(|(signature, _)| start.starts_with(signature))
@@ -69,7 +69,9 @@ impl Text {
         } else if start.starts_with(BYTE_ORDER_MARK) {
             text.reader.consume(BYTE_ORDER_MARK.len());
         }
-        text.reader = buffered(Watched { source: text.reader, is_mid_line: text.is_mid_line.clone() });
+        if !is_packed {
+            text.reader = buffered(Watched { source: text.reader, ends_well: text.ends_well.clone() });
+        }
         text.skip_lines(options.skip_lines)?;
         if let Some(marker) = &options.comment {
             text.reader = buffered(Uncommented::new(text.reader, marker)?);
@@ -122,14 +124,14 @@ impl<R: Read> Read for Unpacked<R> {
 /// Notes how the latest bytes end.
 struct Watched {
     source: Box<dyn BufRead>,
-    is_mid_line: Rc<Cell<bool>>,
+    ends_well: Rc<Cell<bool>>,
 }
 
 impl Read for Watched {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.source.read(buffer)?;
         if let Some(last) = buffer[..length].last() {
-            self.is_mid_line.set(!b"\r\n".contains(last));
+            self.ends_well.set(b"\r\n".contains(last));
         }
         Ok(length)
     }
