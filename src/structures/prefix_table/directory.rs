@@ -19,7 +19,7 @@ use crate::base::memory::{self, Footprint, Relocator, size_class};
 
 /// Pages are kept in shelves, so that the directory never copies more than one shelf to grow.
 const SHELF_PAGES: usize = 512;
-/// A smaller directory stays in the cache, and needs neither prefetching nor hints.
+/// The records of a smaller directory stay in the cache, and need neither prefetching nor hints.
 const LARGE_PAGES: usize = 8192;
 pub const MAX_DEPTH: u32 = 32;
 

@@ -96,16 +96,16 @@ impl Paged {
         self.pages.locate(address_of(hash))
     }
 
-    /// Whether to prefetch. A smaller table is in the cache after a few items anyway.
+    /// Whether to prefetch the pages' words. Those of a smaller table are in the cache after a few items anyway.
     #[inline(always)]
-    fn outgrows_cache(&self) -> bool {
+    fn words_outgrow_cache(&self) -> bool {
         self.pages.len() >= 512
     }
 
     /// Starts fetching what adding or removing each of `hashes` will move.
     #[inline(always)]
     pub fn prefetch_changes(&self, hashes: impl Iterator<Item = u128>) {
-        if self.outgrows_cache() {
+        if self.words_outgrow_cache() {
             for hash in hashes {
                 let id = self.page_of(hash);
                 self.pages.page(id).prefetch_change(id.query(hash).slot);
@@ -125,7 +125,7 @@ impl Paged {
             let id = self.page_of(hash);
             located.push((self.pages.page(id), id.query(hash)));
         }
-        if self.outgrows_cache() {
+        if self.words_outgrow_cache() {
             for (page, query) in &located {
                 page.prefetch(query.slot);
             }

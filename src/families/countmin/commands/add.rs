@@ -27,7 +27,7 @@ impl<'a> Batch<'a> {
         Self { items, increments: SmallVec::new() }
     }
 
-    /// In place, since moving their room would show in a call's speed.
+    /// Call it before adding weighted items. It fills the batch in place, since returning one copies its whole buffer.
     #[inline(always)]
     fn read_increments(&mut self) -> CommandResult {
         if let Items::Weighted(pairs) = self.items {

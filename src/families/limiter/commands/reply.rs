@@ -34,7 +34,7 @@ pub fn tally(verdict: &Verdict) {
 /// Five integers, and a sixth if there is one.
 #[inline(always)]
 pub fn reply(context: Context, verdict: Verdict, unit: Unit, sixth: Option<u64>) {
-    let time = |time: Millis| if unit == Unit::Milliseconds { time.0 } else { time.0.div_ceil(1000) };
+    let time = |time: Millis| if unit == Unit::Milliseconds { time.0 } else { time.ceil_seconds() };
     context.reply_array(5 + usize::from(sixth.is_some()));
     context.reply_integer((!verdict.is_allowed()).into());
     context.reply_count(verdict.limit);

@@ -74,7 +74,7 @@ struct Batch {
 }
 
 impl Batch {
-    /// In place, since moving its room for single values would show in a call's speed.
+    /// It fills the batch in place, since returning one copies its whole buffer.
     #[inline(always)]
     fn read(&mut self, items: Items) -> CommandResult {
         let value = |word: &Arg| number::real(&VALUE, word.bytes(), "a finite number", f64::is_finite);

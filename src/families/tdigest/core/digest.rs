@@ -14,7 +14,7 @@ pub const DEFAULT_COMPRESSION: u32 = 100;
 pub const MAX_COMPRESSION: u32 = 1 << 28;
 /// A double counts exactly up to here.
 pub const MAX_TOTAL: f64 = (1u64 << 53) as f64;
-/// That of sorting one centroid among those of other digests.
+/// That of merging one centroid among those of other digests.
 pub(super) const MERGE_WORK: u64 = 100;
 const MOST_MERGED_CENTROIDS: usize = (MAX_WORK / MERGE_WORK) as usize;
 

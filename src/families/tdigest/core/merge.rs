@@ -2,9 +2,8 @@
 //!
 //! A merged centroid's running total is the sum of the two lists' totals so far, so no weight is worked out.
 //!
-//! Each step of a merge waits for the comparison before it. So the result is cut into stretches, a search finds where
-//! each starts in the two lists, and the stretches take their steps in turn, which the processor overlaps. This is known
-//! as the merge path.
+//! Each step of a merge waits for the comparison before it. So the result is cut into stretches, and a search finds
+//! where each ends in the two lists. The stretches then take their steps in turn, which the processor overlaps.
 
 use super::centroid::Centroid;
 use super::search::first_that;

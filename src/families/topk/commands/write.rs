@@ -73,7 +73,7 @@ impl<'a> Batch<'a> {
         Self { items, increments: SmallVec::new() }
     }
 
-    /// In place, since moving their room would show in a call's speed.
+    /// Call it before adding weighted items. It fills the batch in place, since returning one copies its whole buffer.
     ///
     /// We refuse a whole call for one bad increment, so such a call in a log is RedisBloom's. It applied the increments
     /// before the first that it does not take, and replicated the call as it came.
