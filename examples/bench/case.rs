@@ -55,7 +55,7 @@ impl Items {
 }
 
 /// A latency in milliseconds, with a long tail.
-fn latency(index: u64) -> String {
+pub fn latency(index: u64) -> String {
     format!("{:.3}", 20.0 / (1.0 - fastrand::Rng::with_seed(index).f64()).sqrt())
 }
 
@@ -150,6 +150,11 @@ impl Case {
 
     pub fn round_of(self, items: u64) -> Self {
         Self { items, ..self }
+    }
+
+    /// For a call whose reply is megabytes: each is read before the next is sent.
+    pub fn of_long_replies(self) -> Self {
+        Self { pipelined: false, items: 50, ..self }
     }
 
     pub fn present(self, among: u64) -> Self {

@@ -22,10 +22,14 @@ pub struct Service {
 pub fn time(rig: &Rig, case: &Case, rounds: u64) -> [Option<Service>; 2] {
     let peer = case.peer.as_ref().filter(|script| rig.peer_knows(&script.text));
     let mut seen = [Vec::new(), Vec::new()];
-    for _ in 0..=rounds {
+    for round in 0..=rounds {
         let first = fresh_items(CALLS * case.ours.items);
-        seen[0].push(run(&rig.ours, case, &case.ours, first));
-        seen[1].extend(peer.map(|script| run(&rig.peer, case, script, first)));
+        let mut sides = [(0, &rig.ours, Some(&case.ours)), (1, &rig.peer, peer)];
+        // Each goes first in every other round.
+        sides.rotate_left(round as usize % 2);
+        for (side, server, script) in sides {
+            seen[side].extend(script.map(|script| run(server, case, script, first)));
+        }
     }
     seen.map(|rounds| {
         Some(Service {

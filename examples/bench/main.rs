@@ -21,7 +21,8 @@ use std::path::PathBuf;
 struct Options {
     /// Run only the rows whose names contain one of these
     only: Vec<String>,
-    #[arg(long, default_value_t = 7)]
+    /// How many rounds to take the median of
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u64).range(1..))]
     rounds: u64,
     /// The vector level to load sluice with, such as avx2
     #[arg(long)]
@@ -34,6 +35,12 @@ struct Options {
 fn main() {
     let options = Options::parse();
     let chosen = |name: &str| options.only.is_empty() || options.only.iter().any(|part| name.contains(part));
+    let speed_rows = cases::all().into_iter().flat_map(|(_, cases)| cases).map(|case| case.name);
+    let names: Vec<_> = speed_rows.chain(memory::all().iter().map(memory_row)).collect();
+    if !names.iter().any(|name| chosen(name)) {
+        eprintln!("No row's name contains that. The rows are:\n{}", names.join("\n"));
+        std::process::exit(2);
+    }
     let mut rig = Rig::start(options.simd.as_deref());
     println!("{}\n", rig.describe());
 
@@ -75,7 +82,7 @@ fn main() {
     }
 
     println!("\n| Memory | Peer, bytes | sluice, bytes | Ratio |\n| --- | ---: | ---: | ---: |");
-    for value in memory::all().into_iter().filter(|value| chosen(&format!("Memory: {}", value.name))) {
+    for value in memory::all().into_iter().filter(|value| chosen(&memory_row(value))) {
         let (ours, peer) = value.weigh(&mut rig);
         let ratio = peer.map_or(String::new(), |peer| format!("{:.3}", ours / peer));
         println!("| {} | {} | {} | {ratio} |", value.name, number(peer), number(Some(ours)));
@@ -84,6 +91,10 @@ fn main() {
     if let Some(path) = options.chart.filter(|_| options.only.is_empty() && rig.has_both_peers()) {
         chart::draw(&path, &headlines).expect("the chart is written");
     }
+}
+
+fn memory_row(value: &memory::Value) -> String {
+    format!("Memory: {}", value.name)
 }
 
 fn number(value: Option<f64>) -> String {

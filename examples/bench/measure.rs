@@ -51,13 +51,13 @@ pub fn time(rig: &mut Rig, case: &Case, rounds: u64) -> Timing {
         if round % 2 == 0 {
             run_peer();
         }
-        let (cost, reply) = our_load.run(&rig.ours);
+        let (cost, replies) = our_load.run(&rig.ours);
         ours.push(cost);
         if round % 2 == 1 {
             run_peer();
         }
         floor.extend(
-            floor_script(rig, &case.ours, &reply).map(|script| Load::new(case, &script, first).run(&rig.ours).0),
+            floor_script(rig, &case.ours, &replies).map(|script| Load::new(case, &script, first).run(&rig.ours).0),
         );
     }
     rig.on_both("CONFIG SET appendonly no");
@@ -65,10 +65,10 @@ pub fn time(rig: &mut Rig, case: &Case, rounds: u64) -> Timing {
     Timing { ours: median_cost(&ours).unwrap(), peer: median_cost(&peer), floor: median_cost(&floor), ratio }
 }
 
-/// The same arguments to the command that does no work, set to give as many integers as `reply`.
-fn floor_script(rig: &Rig, script: &Script, reply: &Value) -> Option<Script> {
-    let elements = reply.as_sequence().map_or(0, <[Value]>::len);
-    rig.ours.client().setup(&format!("FLOOR.SHAPE {elements}"));
+/// The same arguments to the command that does no work, set to give as many integers as each of `replies`.
+fn floor_script(rig: &Rig, script: &Script, replies: &[Value]) -> Option<Script> {
+    let shapes: Vec<_> = replies.iter().map(|reply| reply.as_sequence().map_or(0, <[Value]>::len)).collect();
+    rig.ours.client().get_with::<()>("FLOOR.SHAPE", shapes);
     let rename = |line: &str| {
         line.split_once(' ').filter(|(name, _)| name.contains('.')).map(|(_, args)| format!("FLOOR {args}\n"))
     };
@@ -116,21 +116,24 @@ impl<'a> Load<'a> {
         Self { case, script, batches }
     }
 
-    /// Also returns the last reply.
-    fn run(&self, server: &Server) -> (Cost, Value) {
+    /// Also returns the last reply to each line of the script.
+    fn run(&self, server: &Server) -> (Cost, Vec<Value>) {
         let mut client = server.client_speaking(self.case.protocol);
         client.setup("CONFIG RESETSTAT");
-        let (before, mut reply) = (cpu_seconds(&mut client), Value::Nil);
+        let mut last_replies = vec![Value::Nil; self.script.text.lines().count()];
+        let mut lines = (0..last_replies.len()).cycle();
+        let before = cpu_seconds(&mut client);
         for (bytes, replies) in &self.batches {
             client.0.send_packed_command(bytes).unwrap();
-            for _ in 0..*replies {
-                reply = client.0.recv_response().unwrap();
+            for line in lines.by_ref().take(*replies) {
+                last_replies[line] = client.0.recv_response().unwrap();
             }
         }
         let cpu = cpu_seconds(&mut client) - before;
-        assert_eq!(client.info("total_error_replies"), 0, "{}: {}", self.case.name, render(&reply));
+        let shown = || last_replies.iter().map(render).collect::<Vec<_>>();
+        assert_eq!(client.info("total_error_replies"), 0, "{}: {:?}", self.case.name, shown());
         let each = |seconds: f64| seconds * 1e9 / self.case.items as f64;
-        (Cost { cpu: each(cpu), in_command: each(command_seconds(&mut client, self.script)) }, reply)
+        (Cost { cpu: each(cpu), in_command: each(command_seconds(&mut client, self.script)) }, last_replies)
     }
 }
 

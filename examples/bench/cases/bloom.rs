@@ -62,7 +62,7 @@ fn smaller_filters() -> Vec<Group> {
     let [grown_hits, grown_misses, grown_adds] = batches("BF", "default filter grown to a million", "f", MILLION);
     let far_grown = batches("BF", "default filter grown to 30 million", "f", 30 * MILLION).into_iter();
     let chunk = loading_a_chunk("BF").before_each_round(|rig| rig.begin_load("BF"));
-    let dump = case("BF.SCANDUMP; a layer of 1.3 MB", "BF.SCANDUMP f 1", 1).round_of(1);
+    let dump = case("BF.SCANDUMP; a layer of 1.3 MB", "BF.SCANDUMP f 1", 1).of_long_replies();
     let describe = |name: &str| case(&format!("{name}; grown to a million"), &format!("{name} f"), 1).round_of(5000);
     let reserve_feed: fn(&mut Rig) = |rig| {
         rig.on_both("DEL feed\nBF.RESERVE feed 0.01 4000000");

@@ -59,11 +59,11 @@ pub fn groups() -> Vec<Group> {
         describe("CF.INFO"),
         describe("CF.DEBUG"),
         describe("CF.STATS").alone(),
-        case("CF.SCANDUMP; a chunk", "CF.SCANDUMP f 1", 1).round_of(1),
+        case("CF.SCANDUMP; a chunk", "CF.SCANDUMP f 1", 1).of_long_replies(),
         // Ours is one chunk. The peer's has two tables, each of a mebibyte.
         case("CF.SCANDUMP; all of a filter of one million", "CF.SCANDUMP f 1", 1)
             .against("CF.SCANDUMP f 1\nCF.SCANDUMP f 1048577", 1)
-            .round_of(1),
+            .of_long_replies(),
         loading_a_chunk("CF").before_each_round(|rig| rig.begin_load("CF")),
         case("CF.COMPACT; classic layout", "CF.COMPACT f:classic", 1).against("CF.COMPACT f", 1).round_of(2),
         delete_one("one million", "f", MILLION)

@@ -1,7 +1,7 @@
 //! `CMS.*`, `TOPK.*` and `TDIGEST.*`, against RedisBloom.
 
 use super::{Group, MILLION, creating, key_list};
-use crate::case::case;
+use crate::case::{case, latency};
 use crate::rig::Rig;
 
 pub fn countmin() -> Vec<Group> {
@@ -87,8 +87,10 @@ pub fn top_k() -> Vec<Group> {
 pub fn digests() -> Vec<Group> {
     let create: fn(&mut Rig) = |rig| {
         rig.on_both("TDIGEST.CREATE d\nTDIGEST.CREATE fine COMPRESSION 1000\nTDIGEST.CREATE tied COMPRESSION 1000");
-        let values: String = (0..20_000).map(|step| format!(" {}", step * 7919 % 1009)).collect();
-        (0..10).for_each(|key| rig.on_both(&format!("TDIGEST.CREATE part{key}\nTDIGEST.ADD part{key}{values}")));
+        for key in 0..10 {
+            let values: Vec<_> = (key * 20_000..(key + 1) * 20_000).map(latency).collect();
+            rig.on_both(&format!("TDIGEST.CREATE part{key}\nTDIGEST.ADD part{key} {}", values.join(" ")));
+        }
     };
     let ask = |name: &str, arguments| {
         case(&format!("TDIGEST.{name}"), format!("TDIGEST.{name} d {arguments}").trim_end(), 1).round_of(20_000)
