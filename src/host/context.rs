@@ -3,6 +3,7 @@
 use super::arg::Arg;
 use super::clock::now_ms;
 use super::eviction::{self, Lifetime};
+use super::replication::Record;
 use super::whole_value::ErasedType;
 use super::{memory_rule, server};
 use crate::base::memory::{Demand, OutOfMemory};
@@ -33,6 +34,7 @@ pub struct CallState<'a> {
     pub(super) writing: Cell<&'a [Arg]>,
     /// The key that was last opened for writing, or null once that is closed.
     pub(super) open_key: Cell<*mut raw::RedisModuleKey>,
+    pub(super) record: OnceCell<Record<'a>>,
     time: OnceCell<Millis>,
 }
 
@@ -45,6 +47,7 @@ impl CallState<'_> {
             replies_owed: Cell::new(1),
             writing: Cell::new(&[]),
             open_key: Cell::new(ptr::null_mut()),
+            record: OnceCell::new(),
             time: OnceCell::new(),
         }
     }

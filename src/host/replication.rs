@@ -12,16 +12,16 @@ use crate::base::codec::Encoded;
 use redis_module::raw::RedisModuleString;
 use std::ffi::CStr;
 
-/// What a write did, in the form that makes a copy do the same.
+/// What a write did, in the form that makes a copy do the same. Every write passes one up through several returns, so
+/// its large forms are kept elsewhere.
 #[must_use]
 pub enum Effect<'a> {
     /// Nothing changed.
     Unchanged,
     /// The call as it came, at a fraction of the cost of any other command.
     Verbatim,
-    /// A family's `SYNC` command, its encoded record, and any items. It is sent as `command record key... item...`,
-    /// with the keys that were opened for writing.
-    Record(&'static CStr, Encoded, &'a [Arg]),
+    /// From [`Self::record`].
+    Record(&'a Record<'a>),
     /// Another command in place of the call, such as one that RedisBloom understands.
     Command(ReplicatedCommand<'a>),
     /// The command once for each element of its list, for a peer that takes one at a time. Where that
@@ -33,14 +33,31 @@ pub enum Effect<'a> {
     WholeValue,
 }
 
-impl Effect<'_> {
+/// It is sent as `command bytes key... item...`, with the keys that were opened for writing.
+pub struct Record<'a> {
+    command: &'static CStr,
+    bytes: Encoded,
+    items: &'a [Arg],
+}
+
+impl<'a> Effect<'a> {
+    /// A family's `SYNC` command, its encoded record, and any items. A call can have only one.
+    #[inline(always)]
+    pub fn record(context: Context<'a>, command: &'static CStr, bytes: Encoded, items: &'a [Arg]) -> Self {
+        let kept = &context.state.record;
+        assert!(kept.set(Record { command, bytes, items }).is_ok(), "the call has a record already");
+        Self::Record(kept.get().expect("it was just set"))
+    }
+
     pub fn verbatim_if(changed: bool) -> Self {
         if changed { Self::Verbatim } else { Self::Unchanged }
     }
 }
 
 /// A command that is built word by word.
-pub struct ReplicatedCommand<'a> {
+pub struct ReplicatedCommand<'a>(Box<Words<'a>>);
+
+struct Words<'a> {
     name: &'static CStr,
     strings: Vec<*mut RedisModuleString>,
     /// Keeps alive those of the strings that are not borrowed.
@@ -59,16 +76,17 @@ struct TrailingList {
 
 impl<'a> ReplicatedCommand<'a> {
     pub fn new(name: &'static CStr) -> Self {
-        Self { name, strings: Vec::with_capacity(12), owned: Vec::new(), list: None, borrowed: Default::default() }
+        let strings = Vec::with_capacity(12);
+        Self(Box::new(Words { name, strings, owned: Vec::new(), list: None, borrowed: Default::default() }))
     }
 
     pub fn arg(mut self, arg: &'a Arg) -> Self {
-        self.strings.push(arg.raw());
+        self.0.strings.push(arg.raw());
         self
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = &'a Arg>) -> Self {
-        self.strings.extend(args.into_iter().map(|arg| arg.raw()));
+        self.0.strings.extend(args.into_iter().map(|arg| arg.raw()));
         self
     }
 
@@ -76,15 +94,15 @@ impl<'a> ReplicatedCommand<'a> {
     pub fn each_followed_by(mut self, args: impl IntoIterator<Item = &'a Arg>, word: &[u8]) -> Self {
         let string = OwnedArg::new(word);
         let pairs: Vec<_> = args.into_iter().map(|arg| [arg.raw(), string.raw()]).collect();
-        self.strings.extend_from_slice(pairs.as_flattened());
-        self.owned.push(string);
+        self.0.strings.extend_from_slice(pairs.as_flattened());
+        self.0.owned.push(string);
         self
     }
 
     pub fn bytes(mut self, bytes: impl AsRef<[u8]>) -> Self {
         let string = OwnedArg::new(bytes.as_ref());
-        self.strings.push(string.raw());
-        self.owned.push(string);
+        self.0.strings.push(string.raw());
+        self.0.owned.push(string);
         self
     }
 
@@ -93,8 +111,9 @@ impl<'a> ReplicatedCommand<'a> {
     }
 
     /// Says that the words from here on are a list, with `words_each` to an element, that may be sent in parts.
-    pub fn then_list(self, words_each: usize) -> Self {
-        Self { list: Some(TrailingList { start: self.strings.len(), words_each }), ..self }
+    pub fn then_list(mut self, words_each: usize) -> Self {
+        self.0.list = Some(TrailingList { start: self.0.strings.len(), words_each });
+        self
     }
 
     /// Returns false if the command was renamed away.
@@ -110,9 +129,9 @@ impl<'a> ReplicatedCommand<'a> {
             return true;
         }
         let user_name = OwnedArg::new(b"default");
-        let command = OwnedArg::new(self.name.to_bytes());
-        let words = self.list.map_or(self.strings.len(), |list| list.start + list.words_each);
-        let mut argv = [&[command.raw()], &self.strings[..words]].concat();
+        let command = OwnedArg::new(self.0.name.to_bytes());
+        let words = self.0.list.map_or(self.0.strings.len(), |list| list.start + list.words_each);
+        let mut argv = [&[command.raw()], &self.0.strings[..words]].concat();
         // SAFETY: the strings are live, the default user always exists, and its handle is freed once.
         unsafe {
             let user = api!(RedisModule_GetModuleUserFromUserName)(user_name.raw());
@@ -130,19 +149,19 @@ impl<'a> ReplicatedCommand<'a> {
             unsafe {
                 api!(RedisModule_Replicate)(
                     context.raw(),
-                    self.name.as_ptr(),
+                    self.0.name.as_ptr(),
                     c"v".as_ptr(),
                     strings.as_ptr(),
                     strings.len(),
                 ) == 0
             }
         };
-        match self.list.zip(most_elements) {
-            Some((TrailingList { start, words_each }, most)) if self.strings.len() > start + most * words_each => {
-                let (head, list) = self.strings.split_at(start);
+        match self.0.list.zip(most_elements) {
+            Some((TrailingList { start, words_each }, most)) if self.0.strings.len() > start + most * words_each => {
+                let (head, list) = self.0.strings.split_at(start);
                 list.chunks(most * words_each).all(|part| send(&[head, part].concat()))
             }
-            _ => send(&self.strings),
+            _ => send(&self.0.strings),
         }
     }
 }
@@ -157,7 +176,7 @@ pub fn replicate<'a>(context: Context<'a>, effect: Effect, names: &'a [Arg]) {
         }
         // SAFETY: the context is live.
         Effect::Verbatim | Effect::ForEach(_) => _ = unsafe { api!(RedisModule_ReplicateVerbatim)(context.raw()) },
-        Effect::Record(command, record, items) => replicate_record(context, command, &record, names, items),
+        Effect::Record(record) => replicate_record(context, record.command, &record.bytes, names, record.items),
         Effect::Command(command) => _ = command.replicate(context),
         Effect::Bits(bits) => replicate_bits(context, &names[0], bits),
         Effect::WholeValue => replicate_whole(context, names),

@@ -102,7 +102,7 @@ impl<'a, F: FilterFamily> AddCall<'a, F> {
             if let Some(time_to_live) = renewal {
                 record.expiry = key.renew(time_to_live);
             }
-            let effect = self.effect(key, list, record, &added);
+            let effect = self.effect(context, key, list, record, &added);
             Ok((added, effect))
         })?;
         if added.stopped.is_some() || added.found_no_room {
@@ -174,7 +174,14 @@ impl<'a, F: FilterFamily> AddCall<'a, F> {
 
     /// The call itself is the cheapest thing to replicate, and will do if it only added all its items.
     #[inline]
-    fn effect(&self, key: &WriteKey, list: ItemList<'a>, record: AddRecord, added: &Added) -> Effect<'a> {
+    fn effect(
+        &self,
+        context: Context<'a>,
+        key: &WriteKey,
+        list: ItemList<'a>,
+        record: AddRecord,
+        added: &Added,
+    ) -> Effect<'a> {
         if record.is_empty() && !added.changed {
             return Effect::Unchanged;
         }
@@ -182,7 +189,7 @@ impl<'a, F: FilterFamily> AddCall<'a, F> {
         if call_says_all && matches!(list, ItemList::Plain(_)) {
             return Effect::Verbatim;
         }
-        let add = AppliedAdd { name: self.name, list, applied: added.applied, adding: self.adding, record };
+        let add = AppliedAdd { context, name: self.name, list, applied: added.applied, adding: self.adding, record };
         match key.get::<ClassicType<F>>() {
             Some(filter) => classic::effect_of_add::<F>(add, &self.creation.requested, filter),
             None if call_says_all => Effect::Verbatim,
@@ -195,7 +202,7 @@ impl<'a, F: FilterFamily> AddCall<'a, F> {
         keys.write(self.name, F::NAMES.reserve, |key| {
             key::check_missing::<F>(key)?;
             let record = self.create(context, key, &numbered(&[]))?;
-            Ok(self.effect(key, ItemList::AfterOptions(&[]), record, &Added::default()))
+            Ok(self.effect(context, key, ItemList::AfterOptions(&[]), record, &Added::default()))
         })?;
         context.reply_ok();
         Ok(())

@@ -8,7 +8,7 @@ use super::family::FilterFamily;
 use crate::base::bulk::{Bulk, Framing};
 use crate::base::codec;
 use crate::base::time::Millis;
-use crate::host::{Arg, Effect, ReplicatedCommand};
+use crate::host::{Arg, Context, Effect, ReplicatedCommand};
 use crate::structures::batch::Repeats;
 use crate::structures::filter::Adding;
 use serde::{Deserialize, Serialize};
@@ -56,6 +56,7 @@ pub enum ItemList<'a> {
 
 /// An add that has been made, and is still to be replicated.
 pub struct AppliedAdd<'a> {
+    pub context: Context<'a>,
     pub name: &'a Arg,
     pub list: ItemList<'a>,
     /// How many of the items were dealt with.
@@ -79,10 +80,10 @@ impl<'a> AppliedAdd<'a> {
         let sync = F::NAMES.sync;
         match self.list {
             ItemList::Plain(items) | ItemList::AfterOptions(items) => {
-                Effect::Record(sync, record, &items[..self.applied])
+                Effect::record(self.context, sync, record, &items[..self.applied])
             }
             ItemList::Bulk(bulk, data) if self.applied == bulk.places() => {
-                Effect::Record(sync, record, slice::from_ref(data))
+                Effect::record(self.context, sync, record, slice::from_ref(data))
             }
             ItemList::Bulk(bulk, _) => Effect::Command(
                 ReplicatedCommand::new(sync).bytes(record).arg(self.name).bytes(bulk.prefix(self.applied)),

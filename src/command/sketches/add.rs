@@ -71,7 +71,7 @@ impl<'a, F: WindowFamily> AddCall<'a, F> {
     #[inline(never)]
     pub fn add_to_window(
         &self,
-        context: Context,
+        context: Context<'a>,
         key: &mut WriteKey,
         to_slice: impl FnOnce(&mut F::Sketch, View<F::Sketch>) -> CommandResult<bool>,
     ) -> CommandResult<Effect<'a>> {
@@ -85,7 +85,7 @@ impl<'a, F: WindowFamily> AddCall<'a, F> {
             record.created = Some(empty.0);
             self.fill(context, &mut ring, &mut record, to_slice)?;
             record.expiry = put_ring::<F>(key, ring);
-            return Ok(record.into_effect::<F>(self.items));
+            return Ok(record.into_effect::<F>(context, self.items));
         }
         let mut ring = key.get_mut::<WindowType<F>>().expect("the key holds a window");
         let changed = self.fill(context, &mut ring, &mut record, to_slice)?;
@@ -94,7 +94,11 @@ impl<'a, F: WindowFamily> AddCall<'a, F> {
         if let Some(time_to_live) = time_to_live.filter(|_| record.slice.is_some()) {
             record.expiry = key.renew(time_to_live);
         }
-        Ok(if changed || record.expiry.is_some() { record.into_effect::<F>(self.items) } else { Effect::Unchanged })
+        Ok(if changed || record.expiry.is_some() {
+            record.into_effect::<F>(context, self.items)
+        } else {
+            Effect::Unchanged
+        })
     }
 
     /// Returns whether the ring changed.

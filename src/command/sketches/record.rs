@@ -11,7 +11,7 @@ use crate::base::codec::{self, DecodeError, Tape, require};
 use crate::base::time::Millis;
 use crate::command::Args;
 use crate::command::params::{ITEM, KEY, RECORD};
-use crate::host::{Call, CommandResult, Effect, Error, Param};
+use crate::host::{Call, CommandResult, Context, Effect, Error, Param};
 use crate::structures::ring::{self, Ring};
 use serde::{Deserialize, Serialize};
 use std::num::NonZeroUsize;
@@ -54,8 +54,8 @@ impl AddRecord {
     }
 
     #[inline]
-    pub fn into_effect<F: WindowFamily>(self, items: Items<'_>) -> Effect<'_> {
-        Effect::Record(F::SYNC, codec::encode(ring::VERSION, &self), items.words())
+    pub fn into_effect<'a, F: WindowFamily>(self, context: Context<'a>, items: Items<'a>) -> Effect<'a> {
+        Effect::record(context, F::SYNC, codec::encode(ring::VERSION, &self), items.words())
     }
 
     fn read_items<'a>(&self, args: Args<'a>) -> CommandResult<Items<'a>> {

@@ -102,7 +102,7 @@ fn effect_on_plain<'a>(add: &AddCall<'a, Distinct>, changed: bool) -> Effect<'a>
 /// Adds to a window, a missing key, or one of the server's strings.
 #[inline(never)]
 fn add_to_other<'a>(
-    context: Context,
+    context: Context<'a>,
     key: &mut WriteKey,
     add: &AddCall<'a, Distinct>,
     items: impl Iterator<Item = (usize, &'a [u8])>,

@@ -16,7 +16,11 @@ pub const SYNC_NAME: &CStr = c"cl.sync";
 
 /// [`store`] for one key.
 #[inline(always)]
-pub fn store_one<'a>(context: Context, key: &mut WriteKey, change: &mut Option<Change>) -> CommandResult<Effect<'a>> {
+pub fn store_one<'a>(
+    context: Context<'a>,
+    key: &mut WriteKey,
+    change: &mut Option<Change>,
+) -> CommandResult<Effect<'a>> {
     store(context, slice::from_mut(key), slice::from_mut(change))
 }
 
@@ -26,7 +30,11 @@ const SMALL: Demand = Demand { total: 0, extra: 0 };
 /// Makes the change at each key's position. The result is replicated, since the call itself would
 /// be judged again by another clock.
 #[inline(always)]
-pub fn store<'a>(context: Context, keys: &mut [WriteKey], changes: &mut [Option<Change>]) -> CommandResult<Effect<'a>> {
+pub fn store<'a>(
+    context: Context<'a>,
+    keys: &mut [WriteKey],
+    changes: &mut [Option<Change>],
+) -> CommandResult<Effect<'a>> {
     if changes.iter().all(Option::is_none) {
         return Ok(Effect::Unchanged);
     }
@@ -40,7 +48,7 @@ pub fn store<'a>(context: Context, keys: &mut [WriteKey], changes: &mut [Option<
             apply(key, change);
         }
     }
-    Ok(Effect::Record(SYNC_NAME, format::encode_changes(changes), &[]))
+    Ok(Effect::record(context, SYNC_NAME, format::encode_changes(changes), &[]))
 }
 
 /// Does all that can fail. Over `maxmemory`, a change that needs no memory still goes through, and a window's
