@@ -22,7 +22,10 @@ fn a_seeded_run_agrees_with_redisbloom() {
                 (ours.call(&command), theirs.call(&command), command.get_packed_command().escape_ascii().to_string());
             // A merge that is wrong in two ways may be refused for either.
             let are_refusals = matches!((&found, &expected), (Value::ServerError(_), Value::ServerError(_)));
-            assert!(found == expected || are_refusals && text.contains("CMS.MERGE"), "{text}: {found:?} {expected:?}");
+            let is_refused_merge = are_refusals && text.contains("CMS.MERGE");
+            // RedisBloom goes on with the dump of a key that has been replaced.
+            let is_broken_dump = text.contains("SCANDUMP") && render(&found).contains("the key was replaced");
+            assert!(found == expected || is_refused_merge || is_broken_dump, "{text}: {found:?} {expected:?}");
         }
     }
 }
