@@ -164,7 +164,9 @@ unsafe extern "C" fn defrag<T: DataType>(
 
         let due = T::forgets_at(borrow::<T>(*value));
         reschedule::<T>((*value).cast(), due, None);
+        let old_address = (*value).addr();
         (*value.cast::<Box<T::Value>>()).relocate(&mut relocator);
+        T::note_new_address(old_address, Some((*value).addr()));
         reschedule::<T>((*value).cast(), None, due);
 
         let stopped_at = relocator.stopped_at();

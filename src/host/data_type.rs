@@ -53,6 +53,9 @@ pub trait DataType: Sized + 'static {
 
     /// Frees what has aged out. Every copy does this by itself, so it must change no answer.
     fn forget(_value: &mut Self::Value, _now: Millis) {}
+
+    /// Hears that defragmentation has moved a value, or with `None` that it is about to be freed, on any thread.
+    fn note_new_address(_from: usize, _to: Option<usize>) {}
 }
 
 /// The body of [`DataType::slot`]. A static cannot be generic, so each type has to declare its own.
@@ -145,6 +148,7 @@ pub(super) unsafe fn take_back<T: DataType>(value: *mut c_void) {
         // SAFETY: the value is a live box. It is read under the schedule's lock, so the main thread is not ageing it.
         ageing::cancel(value, || T::forgets_at(unsafe { &*address }));
     }
+    T::note_new_address(value.addr(), None);
     // SAFETY: `hand_over` boxed the value, and neither the server nor the schedule has it any more.
     let value = unsafe { Box::from_raw(address) };
     T::slot().state.values.fetch_sub(1, Relaxed);

@@ -73,6 +73,12 @@ impl<'a> Key<'a> {
         unsafe { self.pointer_to::<T>().as_ref() }
     }
 
+    /// Where its value is, as `DataType::note_new_address` gives it. 0 unless that is a module's value.
+    pub fn value_address(&self) -> usize {
+        // SAFETY: the key is open or null.
+        unsafe { api!(RedisModule_ModuleTypeGetValue)(self.raw) }.addr()
+    }
+
     /// `None` for a missing key, and an error for a value of another type.
     #[inline]
     pub fn value<T: DataType>(&self) -> CommandResult<Option<&T::Value>> {

@@ -1,7 +1,7 @@
 //! Moving a filter in chunks.
 
 use super::classic::ClassicType;
-use super::dump_watch::DumpWatch;
+use super::dump_watch::{Contents, DumpCall};
 use super::family::FilterFamily;
 use super::key;
 use super::own_type::OwnType;
@@ -36,9 +36,14 @@ fn scan<F: FilterFamily>(Call { context, mut keys, argv }: Call) -> CommandResul
     let [name, after] = Args::new(argv).exactly()?;
     let after = number::count(&ITERATOR, after.bytes())?;
     let key = keys.read(name);
-    let chunk = in_either_layout!(key::existing::<F>(&key)?, filter => {
-        watched_scan(DumpWatch::new(context, F::NAMES.own_type, name, filter), filter, after)
-    })?;
+    let filter = key::existing::<F>(&key)?;
+    let dump = DumpCall::new(context, F::NAMES.own_type, name);
+    let moves = in_either_layout!(filter, filter => filter.moves());
+    dump.check(after, Contents { address: key.value_address(), moves })?;
+    let chunk = in_either_layout!(filter, filter => chunks::scan(filter, after))?;
+    if chunk.is_none() {
+        dump.end();
+    }
     context.reply_array(2);
     context.reply_count(chunk.as_ref().map_or(0, |&(iterator, _)| iterator));
     match chunk {
@@ -47,15 +52,6 @@ fn scan<F: FilterFamily>(Call { context, mut keys, argv }: Call) -> CommandResul
         None => context.reply_bytes(&[]),
     }
     Ok(())
-}
-
-fn watched_scan(watch: DumpWatch, filter: &impl Chunked, after: u64) -> Result<Option<Chunk<'_>>, DumpError> {
-    watch.take_back(after)?;
-    let chunk = chunks::scan(filter, after)?;
-    if let Some((iterator, _)) = chunk {
-        watch.give(iterator);
-    }
-    Ok(chunk)
 }
 
 pub const fn load_chunk<F: FilterFamily>() -> Command {

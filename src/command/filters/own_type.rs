@@ -1,8 +1,8 @@
 //! A family's own module type.
 
-use super::dump;
 use super::family::{FilterFamily, StoredFilter};
 use super::window::MaybeWindowed;
+use super::{dump, dump_watch};
 use crate::base::codec::{DecodeError, Sink, Source};
 use crate::base::memory::{MemoryRule, OutOfMemory};
 use crate::base::time::Millis;
@@ -52,5 +52,9 @@ impl<F: FilterFamily> DataType for OwnType<F> {
         if let Stored::Ready(filter) = value {
             filter.forget(now);
         }
+    }
+
+    fn note_new_address(from: usize, to: Option<usize>) {
+        dump_watch::follow_value(from, to);
     }
 }

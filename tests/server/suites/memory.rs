@@ -176,6 +176,10 @@ fn active_defrag_moves_values_intact() {
     }
     // Enough holders for several pages and an index.
     repeat(&mut client, "CL.ACQUIRE crowd 9999 99999 %", 0..3000);
+    repeat(&mut client, "BF.ADD dumped% a", 0..5000);
+    repeat(&mut client, &(1..10).map(|last_digit| format!("DEL dumped%{last_digit}\n")).collect::<String>(), 1..500);
+    let begin_dump = |key| (key, client.get::<(u64, Vec<u8>)>(&format!("BF.SCANDUMP dumped{key}0 1")).0);
+    let dumps: Vec<_> = (1..200).map(begin_dump).collect();
     let (digest, before) = (client.digest(), client.info("allocator_active"));
     for setting in ["ignore-bytes 1", "threshold-lower 1", "cycle-min 50", "cycle-max 75"] {
         client.setup(&format!("CONFIG SET active-defrag-{setting}"));
@@ -184,6 +188,9 @@ fn active_defrag_moves_values_intact() {
     // Our values are most of the memory, so it cannot halve unless they move.
     wait_until("memory is compact", || client.info("allocator_active") < before / 2);
     assert_eq!(client.digest(), digest);
+    for (key, iterator) in dumps {
+        client.setup(&format!("BF.SCANDUMP dumped{key}0 {iterator}"));
+    }
 }
 
 /// Valgrind sees each block only on a server built with libc's malloc, or a shared jemalloc.

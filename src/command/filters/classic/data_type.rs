@@ -1,6 +1,6 @@
 //! RedisBloom's module type, which holds a complete classic filter.
 
-use super::super::{FilterFamily, dump};
+use super::super::{FilterFamily, dump, dump_watch};
 use super::ClassicFilter;
 use crate::base::codec::{DecodeError, Sink, Source};
 use crate::base::memory::{MemoryRule, OutOfMemory};
@@ -42,5 +42,9 @@ impl<F: FilterFamily> DataType for ClassicType<F> {
     #[inline]
     fn is_past_capacity(filter: &F::Classic) -> bool {
         filter.is_past_capacity()
+    }
+
+    fn note_new_address(from: usize, to: Option<usize>) {
+        dump_watch::follow_value(from, to);
     }
 }

@@ -95,23 +95,33 @@ fn a_source_may_grow_during_its_dump() {
 fn a_dump_fails_if_its_key_is_replaced() {
     let (server, mut client) = start();
     let replica = server.replica(Setup::new());
+    let all = items("in", 0..4000);
     for layout in ["BLOCKED", "CLASSIC"] {
-        client.setup("FLUSHALL");
-        let mut all = items("in", 0..4000);
-        for key in ["k", "new"] {
+        let build = |client: &mut Client, key: &str| {
             client.get_with::<u64>(&format!("BF.BULKADD {key} CAPACITY 2000 LAYOUT {layout} LINES"), all.join("\n"));
-            all.reverse();
-        }
-        let (after_first, _) = client.get::<(u64, Vec<u8>)>("BF.SCANDUMP k 1");
-        let next = format!("BF.SCANDUMP k {after_first}");
-        // A client that spreads its reads may go on at another server.
-        server.sync(&replica);
-        replica.client().setup(&next);
+        };
+        for is_renamed in [true, false] {
+            client.setup("FLUSHALL");
+            build(&mut client, "k");
+            let (after_first, _) = client.get::<(u64, Vec<u8>)>("BF.SCANDUMP k 1");
+            let next = format!("BF.SCANDUMP k {after_first}");
+            // A client that spreads its reads may go on at another server.
+            server.sync(&replica);
+            replica.client().setup(&next);
 
-        client.setup("RENAME new k");
-        server.client().refuses(&next, "replaced");
-        let chunks = client.scan_dump("BF", "k");
-        client.load_chunks("BF", "copy", &chunks);
-        assert_eq!(client.hits("copy", &all), all.len());
+            if is_renamed {
+                build(&mut client, "new");
+                client.setup("RENAME new k");
+            } else {
+                // The new filter probably gets the old one's address.
+                client.setup("UNLINK k");
+                build(&mut client, "k");
+            }
+            server.client().refuses(&next, "replaced");
+            client.refuses(&next, "replaced");
+            let chunks = client.scan_dump("BF", "k");
+            client.load_chunks("BF", "copy", &chunks);
+            assert_eq!(client.hits("copy", &all), all.len());
+        }
     }
 }
