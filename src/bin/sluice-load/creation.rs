@@ -114,7 +114,7 @@ impl Creation {
         let seconds = |name| Some(self.values.get(name)?.parse::<f64>().ok()?.ceil() as u64);
         let renewal = seconds("ex").map(|ex| ex.max(seconds("window").unwrap_or(0)));
         let left = self.old_expiry.map(|expiry| expiry.saturating_duration_since(Instant::now()));
-        renewal.max(left.map(|left| (left.as_secs_f64().round() as u64).max(1)))
+        renewal.max(left.map(|left| left.as_secs_f64().round() as u64))
     }
 }
 

@@ -76,7 +76,11 @@ impl<'a> Replacement<'a> {
         let start = Instant::now();
         loop {
             self.check_before_swap(filler, summary).map_err(|cause| self.abandon(cause))?;
-            match self.staging.rename(&mut self.server, key, self.creation.seconds_to_live()) {
+            let seconds_to_live = self.creation.seconds_to_live();
+            if seconds_to_live == Some(0) {
+                return Err(self.abandon("the old key's time to live ran out during the load; give --ex".into()));
+            }
+            match self.staging.rename(&mut self.server, key, seconds_to_live) {
                 Ok(_) => return self.server.confirm_primary().map_err(|cause| self.in_doubt(cause)),
                 Err(fault @ Fault::NoReply(_)) => return self.settle_lost_reply(fault, filler),
                 Err(fault) if fault.is_passing() && start.elapsed() < self.server.timeout() => {

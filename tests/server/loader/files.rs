@@ -101,7 +101,8 @@ fn a_file_that_would_be_misread_is_refused_with_the_cause() {
     let texts = [
         ("--column phone", "phone,note\n1,\"5 inch\n2,b\n3,c\n", "line 2: a quote opens here"),
         ("--column id", "id,note\r\n\r\n1,\"big\r\n2,fine\r\n3,\"small\r\n4,fine", "line 3: a quote opens here"),
-        ("--column id", "n,id\n1,\"20\"\n2,\"2", "line 3: a quote opens here"),
+        ("--column id", "n,id\n\"1\",\"20\"\n\"2\",\"2", "line 3: a quote opens here"),
+        ("--column id", "id,n\n1,\"x\"\n2,\"cut", "line 3: a quote opens here"),
         ("--column id", "id\n\"1\"2\n", "line 2: a quote opens here"),
         ("--column phone", "phone\n\"1\n2\n3\n", "line 2"),
         ("--column id", &format!("id,n\n1,\"{}", "a,b\n".repeat(5 << 20)), "line 2: the row is over 16 MiB"),

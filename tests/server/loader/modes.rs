@@ -173,6 +173,16 @@ fn a_replacement_ends_when_the_old_key_would_have() {
 }
 
 #[test]
+fn a_replacement_that_would_expire_at_once_is_an_error() {
+    let (server, mut client) = start();
+    client.setup("CF.RESERVE k 100 EX 3");
+    let mut loading = Loading::start(&server, "cf k - --replace");
+    wait_until("the old key has expired", || !client.get::<bool>("EXISTS k"));
+    loading.feed("a\n");
+    loading.end().fails_with("give --ex");
+}
+
+#[test]
 fn writers_can_add_to_a_replacement_and_a_second_load_is_refused() {
     let (server, mut client) = start();
     let first =

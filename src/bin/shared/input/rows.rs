@@ -11,6 +11,7 @@ pub fn is_blank(cell: &[u8]) -> bool {
 
 pub struct Rows<R> {
     reader: Reader<Recorder<R>>,
+    delimiter: u8,
     /// The current row.
     pub cells: ByteRecord,
 }
@@ -19,7 +20,7 @@ impl<R: Read> Rows<R> {
     pub fn new(source: R, delimiter: u8) -> Self {
         let recorder = Recorder { source, bytes: Vec::new(), offset: 0, row_start: 0 };
         let reader = ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(recorder);
-        Self { reader, cells: ByteRecord::new() }
+        Self { reader, delimiter, cells: ByteRecord::new() }
     }
 
     /// Goes to the next row that is not an empty line. Returns false at the end.
@@ -49,17 +50,22 @@ impl<R: Read> Rows<R> {
         has_line_break(self.cells.as_slice())
     }
 
+    /// Whether the input ends in this row, within quotes. A line end after it would then be a part of its last cell.
+    pub fn is_left_open(&self) -> bool {
+        let written = self.written();
+        if written.ends_with(b"\n") || written.ends_with(b"\r") {
+            return false;
+        }
+        let mut ended = Rows::new(written.chain(&b"\n"[..]), self.delimiter);
+        ended.advance().is_ok() && ended.cells.as_slice().ends_with(b"\n") && !self.cells.as_slice().ends_with(b"\n")
+    }
+
     /// The reader forgives a quote that is never closed, or is closed in the middle of a cell. It then changes the cell,
     /// and may take whole rows into it. So this checks that the file has the cell as a CSV writer would write it.
     pub fn is_well_quoted(&self, cell: &[u8]) -> bool {
         let written = self.written();
         let is_written = |form: &[u8]| memchr::memmem::find(written, form).is_some();
-        if memchr::memchr(b'"', written).is_none() {
-            return true;
-        }
-        let is_open_at_the_end =
-            !cell.is_empty() && written.strip_suffix(cell).is_some_and(|before| before.ends_with(b"\""));
-        if !is_open_at_the_end && !has_line_break(cell) && is_written(cell.trim_ascii()) {
+        if memchr::memchr(b'"', written).is_none() || !has_line_break(cell) && is_written(cell.trim_ascii()) {
             return true;
         }
         // Spaces after the closing quote end up in the cell, and do no harm.

@@ -63,7 +63,7 @@ impl Table {
         } else {
             self.rows_to_skip > 0 || cells.get(self.layout.index).is_none_or(|cell| self.rows.is_well_quoted(cell))
         };
-        if !is_sound {
+        if !is_sound || self.rows.is_left_open() {
             let advice = "put a cell that has a quote in quotes, and double its own";
             return Err(format!("a quote opens here and is not closed at the end of its cell; {advice}").into());
         }
