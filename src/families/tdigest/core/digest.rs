@@ -4,7 +4,7 @@ use super::centroid::{self, Centroid, Weighted};
 use super::compress::{compress, most_centroids};
 use super::distribution::Distribution;
 use super::list::List;
-use super::merge::merge_all;
+use super::merge::{merge_all, merge_two};
 use crate::base::limits::MAX_WORK;
 use crate::base::memory::{Demand, Footprint, MemoryRule, OutOfMemory, Relocator, size_class};
 use smallvec::SmallVec;
@@ -100,19 +100,19 @@ impl Digest {
     /// Adds finite values, each as many times as its weight, which is a whole number. Or changes nothing.
     pub fn add_weighted(&mut self, values: &[Weighted], rule: MemoryRule) -> Result<(), DigestRefusal> {
         checked_total(values.iter().fold(self.total(), |total, value| total + value.weight))?;
-        let mut all: Vec<_> = centroid::with_weights(&self.centroids()).collect();
+        let mut added = Vec::new();
         for &Weighted { mean, weight } in values {
             // Two centroids with one mean show a read that all their values are equal.
             let tie = [weight.min(1.0), weight - 1.0].into_iter().filter(|&weight| weight > 0.0);
-            all.extend(tie.map(|weight| Weighted { mean, weight }));
+            added.extend(tie.map(|weight| Weighted { mean, weight }));
         }
         let most = most_centroids(self.compression);
-        self.make_room(all.len().min(most), rule)?;
+        self.make_room((self.centroid_count() + added.len()).min(most), rule)?;
         for value in values.iter().filter(|value| value.weight > 0.0) {
             self.widen_range(value.mean, value.mean);
         }
-        all.sort_by(|a, b| a.mean.partial_cmp(&b.mean).expect("the means are numbers"));
-        let sorted = centroid::with_running_totals(all);
+        added.sort_by(|a, b| a.mean.partial_cmp(&b.mean).expect("the means are numbers"));
+        let sorted = merge_two(&self.centroids(), &centroid::with_running_totals(added));
         if sorted.len() <= most {
             self.list.get_mut().centroids.clone_from(&sorted);
         } else {
