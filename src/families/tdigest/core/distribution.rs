@@ -99,14 +99,12 @@ impl<'a> Distribution<'a> {
     }
 
     /// The last anchor up to `index`.
-    #[inline(always)]
     fn anchor_up_to(&self, index: usize) -> usize {
         let search = || first_that(0..index, |other| self.surplus(other) >= self.surplus(index));
         (0..=index).rev().take(NEAR).find(|&near| self.is_anchor(near)).unwrap_or_else(search)
     }
 
     /// The first anchor from `index` on.
-    #[inline(always)]
     fn anchor_from(&self, index: usize) -> usize {
         let search = || first_that(index..self.last(), |other| self.surplus(other) > self.surplus(index));
         (index..).take(NEAR).find(|&near| self.is_anchor(near)).unwrap_or_else(search)
@@ -150,7 +148,6 @@ impl<'a> Distribution<'a> {
     }
 
     /// The ranks of an anchor, or of any centroid that nothing is spread over.
-    #[inline(always)]
     fn own_ranks(&self, index: usize) -> Ranks {
         let spread = self.spread_weight(index);
         Ranks { start: self.weight_before(index) + spread, end: self.centroids[index].end - spread }
