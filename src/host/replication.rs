@@ -55,9 +55,9 @@ impl<'a> Effect<'a> {
 }
 
 /// A command that is built word by word.
-pub struct ReplicatedCommand<'a>(Box<Words<'a>>);
+pub struct ReplicatedCommand<'a>(Box<CommandWords<'a>>);
 
-struct Words<'a> {
+struct CommandWords<'a> {
     name: &'static CStr,
     strings: Vec<*mut RedisModuleString>,
     /// Keeps alive those of the strings that are not borrowed.
@@ -77,7 +77,7 @@ struct TrailingList {
 impl<'a> ReplicatedCommand<'a> {
     pub fn new(name: &'static CStr) -> Self {
         let strings = Vec::with_capacity(12);
-        Self(Box::new(Words { name, strings, owned: Vec::new(), list: None, borrowed: Default::default() }))
+        Self(Box::new(CommandWords { name, strings, owned: Vec::new(), list: None, borrowed: Default::default() }))
     }
 
     pub fn arg(mut self, arg: &'a Arg) -> Self {

@@ -1,7 +1,7 @@
 //! Moving a filter in chunks.
 
 use super::classic::ClassicType;
-use super::dump_watch::{Contents, DumpCall};
+use super::dump_watch::{DumpCall, FilterState};
 use super::family::FilterFamily;
 use super::key;
 use super::own_type::OwnType;
@@ -39,7 +39,7 @@ fn scan<F: FilterFamily>(Call { context, mut keys, argv }: Call) -> CommandResul
     let filter = key::existing::<F>(&key)?;
     let dump = DumpCall::new(context, F::NAMES.own_type, name);
     let moves = in_either_layout!(filter, filter => filter.moves());
-    dump.check(after, Contents { address: key.value_address(), moves })?;
+    dump.check(after, FilterState { address: key.value_address(), moves })?;
     let chunk = in_either_layout!(filter, filter => chunks::scan(filter, after))?;
     if chunk.is_none() {
         dump.end();

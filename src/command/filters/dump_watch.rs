@@ -25,13 +25,13 @@ struct Dump {
     /// The one that began it.
     client: u64,
     /// `None` once that value has been freed.
-    contents: Option<Contents>,
+    state: Option<FilterState>,
     last_chunk_at: Instant,
 }
 
 /// What a key holds at one moment.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Contents {
+pub struct FilterState {
     /// That of its value.
     pub address: usize,
     /// As `Chunked::moves`.
@@ -52,8 +52,8 @@ fn dumps() -> MutexGuard<'static, VecDeque<Dump>> {
 /// As `DataType::note_new_address`.
 pub fn follow_value(from: usize, to: Option<usize>) {
     for dump in dumps().iter_mut() {
-        if let Some(contents) = dump.contents.filter(|contents| contents.address == from) {
-            dump.contents = to.map(|address| Contents { address, ..contents });
+        if let Some(state) = dump.state.filter(|state| state.address == from) {
+            dump.state = to.map(|address| FilterState { address, ..state });
         }
     }
 }
@@ -64,16 +64,16 @@ impl DumpCall {
         Self { key: xxh3_64_with_seed(name.bytes(), seed), client: context.client_id() }
     }
 
-    /// Whether the dump may take the chunk after that of `iterator` from `contents`.
-    pub fn check(&self, iterator: u64, contents: Contents) -> Result<(), DumpError> {
+    /// Whether the dump may take the chunk after that of `iterator` from `state`.
+    pub fn check(&self, iterator: u64, state: FilterState) -> Result<(), DumpError> {
         match iterator {
             // A header has no items, so a dump begins with the chunk after it.
             0 => {}
-            HEADER_ITERATOR => self.begin(contents),
+            HEADER_ITERATOR => self.begin(state),
             _ => {
                 let mut dumps = dumps();
                 let Some(index) = self.index_in(&dumps) else { return Ok(()) };
-                if dumps[index].contents != Some(contents) {
+                if dumps[index].state != Some(state) {
                     return Err(DumpError::Moved);
                 }
                 dumps[index].last_chunk_at = Instant::now();
@@ -82,7 +82,7 @@ impl DumpCall {
         Ok(())
     }
 
-    fn begin(&self, contents: Contents) {
+    fn begin(&self, state: FilterState) {
         let Self { key, client } = *self;
         let now = Instant::now();
         let is_given_up = |dump: &Dump| dump.client == client || now - dump.last_chunk_at > PATIENCE;
@@ -91,7 +91,7 @@ impl DumpCall {
         if dumps.len() == MOST_DUMPS {
             dumps.pop_front();
         }
-        dumps.push_back(Dump { key, client, contents: Some(contents), last_chunk_at: now });
+        dumps.push_back(Dump { key, client, state: Some(state), last_chunk_at: now });
     }
 
     pub fn end(&self) {
